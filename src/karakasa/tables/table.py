@@ -51,6 +51,17 @@ def find_column(name: str, columns: Iterable[str]) -> str:
     raise InputError(f"There is no column {name!r}.", suggest(name, columns))
 
 
+def split_names(names: Names, columns: Iterable[str]) -> list[str]:
+    """Each name in a user's list. A string is split at commas, unless it is one of `columns`."""
+    known = set(map(fold, columns))
+    return [
+        name
+        for given in ([names] if isinstance(names, str) else names or ())
+        for name in ([given] if fold(given) in known else given.split(","))
+        if name.strip()
+    ]
+
+
 @dataclass(frozen=True)
 class Table:
     """Typed columns in which a blank is null, and where they came from.
@@ -71,15 +82,9 @@ class Table:
         """See `find_column`."""
         return find_column(name, self.frame.columns)
 
-    def find_all(self, names: str | Iterable[str]) -> list[str]:
-        """Several columns, without repeats. A string that is not a name is split at commas."""
-        known = {fold(column) for column in self.frame.columns}
-        single = [
-            name
-            for given in ([names] if isinstance(names, str) else names)
-            for name in ([given] if fold(given) in known else given.split(","))
-        ]
-        return list(dict.fromkeys(self.find(name) for name in single if name.strip()))
+    def find_all(self, names: Names) -> list[str]:
+        """The columns in a user's list, without repeats. See `split_names`."""
+        return list(dict.fromkeys(map(self.find, split_names(names, self.frame.columns))))
 
     def kind(self, column: str) -> Kind:
         """See `kind_of`."""

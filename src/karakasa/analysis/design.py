@@ -17,9 +17,9 @@ from karakasa.mining.features import (
     Floats,
     Matrix,
     Number,
-    as_numbers,
     as_text,
     mean_and_spread,
+    numbers_or_days,
     significant,
     unit_of,
 )
@@ -75,7 +75,7 @@ def _too_few_differ(values: pl.Series, person: Person) -> bool:
 
 def _averaged(values: pl.Series, scale: float | None = None) -> Term | str:
     """A number or date, scaled by its original spread."""
-    centre, spread = mean_and_spread(as_numbers(values))
+    centre, spread = mean_and_spread(numbers_or_days(values))
     scale = scale or significant(spread, 2)
     if not spread and not 0 < values.null_count() < len(values):
         return "constant"

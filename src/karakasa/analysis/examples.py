@@ -10,7 +10,7 @@ from karakasa.analysis.design import FEWEST_HOLDERS, Person, Term, term_for
 from karakasa.analysis.sources import Source, fingerprints
 from karakasa.errors import InputError
 from karakasa.mining.cases import FOLDS, Cases
-from karakasa.mining.features import Feature, as_numbers, mean_and_spread, side_by_side
+from karakasa.mining.features import Feature, mean_and_spread, numbers_or_days, side_by_side
 from karakasa.mining.model import Label, as_labels
 from karakasa.tables.identifiers import recognise_all
 from karakasa.tables.people import find_person, holders, person_codes
@@ -58,7 +58,7 @@ def prepare(source: Source, target: str, person: str | None, *, numeric: bool) -
     first, case, unit = _merge(frame, columns, quasi, whose)
     level, step = 0.0, 1.0
     if labels is None:
-        values = as_numbers(frame[target])
+        values = numbers_or_days(frame[target])
         level, spread = mean_and_spread(values)
         step = spread or 1.0
         values = (values - level) / step

@@ -8,7 +8,7 @@ import polars as pl
 
 from karakasa.anonymity.release import Finished, Release, ReleaseManifest
 from karakasa.errors import InputError
-from karakasa.mining.features import as_numbers, mean_and_spread, unit_of
+from karakasa.mining.features import mean_and_spread, numbers_or_days, unit_of
 from karakasa.noise.design import NoiseManifest
 from karakasa.noise.noisy_table import NoisyTable, noisy_kinds, open_noisy
 from karakasa.tables.large.budget import Memory
@@ -121,7 +121,7 @@ def _mismatch(table: Table, release: ReleaseManifest) -> str:
     for name, movement in (release.displacement.numbers if release.displacement else {}).items():
         values = frame[name]
         if values.null_count() < len(values) and not (
-            unit_of(values.dtype) and movement.fits(mean_and_spread(as_numbers(values))[1])
+            unit_of(values.dtype) and movement.fits(mean_and_spread(numbers_or_days(values))[1])
         ):
             return f"column {name!r} has other values"
     return ""

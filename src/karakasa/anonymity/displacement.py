@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from karakasa.formats import Record
-from karakasa.mining.features import Floats, as_numbers, mean_and_spread, significant, unit_of
+from karakasa.mining.features import Floats, mean_and_spread, numbers_or_days, significant, unit_of
 
 FEWEST_PEOPLE = 20
 DIGITS = 2
@@ -72,7 +72,7 @@ def measure_displacement(
         if name not in numeric:
             squared_distance += 2 * original[name].ne_missing(released[name]).to_numpy()
             continue
-        before, after = as_numbers(original[name]), as_numbers(released[name])
+        before, after = numbers_or_days(original[name]), numbers_or_days(released[name])
         centre, released_spread = whole[name] if whole else mean_and_spread(after)
         moves = np.nan_to_num(before, nan=centre) - np.nan_to_num(after, nan=centre)
         movement = known[name] if known else _summarize(moves, released_spread, person, fewest)

@@ -34,7 +34,7 @@ def unit_of(dtype: pl.DataType) -> Unit | None:
     return "time" if dtype.is_temporal() else None
 
 
-def as_numbers(values: pl.Series) -> Floats:
+def numbers_or_days(values: pl.Series) -> Floats:
     """Numbers as they are; dates, times and durations in days; NaN for a blank."""
     if values.dtype == pl.Time:
         values = values.cast(pl.Duration("ns"))
@@ -99,7 +99,7 @@ class Number(Record):
                 f"it holds {unit_of(values.dtype) or 'text value'}s.",
                 f"Make every cell of it a {self.kind} or a blank.",
             )
-        numbers = as_numbers(values)
+        numbers = numbers_or_days(values)
         if self.limits is not None:
             numbers = np.clip(numbers, *self.limits)
         missing = np.isnan(numbers)

@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 
 from karakasa.errors import InputError, suggest
-from karakasa.mining.estimate import Estimate
-from karakasa.mining.features import Floats, as_numbers, as_text
+from karakasa.mining.estimate import Estimate, Z
+from karakasa.mining.features import Floats, as_text, numbers_or_days
 from karakasa.studies.folds import Rows, Split, owners_of
 
 Metric: TypeAlias = Literal["accuracy", "balanced-accuracy", "rmse"]
 
-_NORMAL_95 = 1.96
+
 # Something that happened to none of n people may still have a chance of -ln(0.025) / n.
 _UNSEEN = 3.69
 
@@ -58,8 +58,8 @@ class Scoreboard:
     def marks(self, predictions: Sequence[pl.Series]) -> Floats:
         """What `score` and `cost` take."""
         if self._numeric:
-            predicted = np.concatenate([as_numbers(part) for part in predictions])
-            return np.asarray(np.square(predicted[self._counts] - as_numbers(self._truth)))
+            predicted = np.concatenate([numbers_or_days(part) for part in predictions])
+            return np.asarray(np.square(predicted[self._counts] - numbers_or_days(self._truth)))
         labels = pl.concat([as_text(part) for part in predictions]).filter(self._counts)
         return np.asarray(labels.eq_missing(self._labels), np.float64)
 
@@ -102,7 +102,7 @@ class Scoreboard:
     def _margin_of_people(self, pulls: Floats) -> float:
         """The luck of who was tested. One person's rows err together, so they are summed first."""
         sums = np.bincount(self._owners, pulls)
-        return _NORMAL_95 * math.sqrt(sums @ sums * len(sums) / max(len(sums) - 1, 1))
+        return Z * math.sqrt(sums @ sums * len(sums) / max(len(sums) - 1, 1))
 
     def _margin_of_folds(self, pulls: Floats) -> float:
         """The spread between folds, which also holds the luck of training and of grouping.

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from karakasa.anonymity.auditing.classes import Codes, Floats
 from karakasa.anonymity.auditing.spans import read_span
 from karakasa.anonymity.generalization.labels import BLANK, OTHER, plain
-from karakasa.mining.features import as_numbers, as_text
+from karakasa.mining.features import as_text, numbers_or_days
 from karakasa.tables.table import fold
 
 # The values under each label whose own text does not tell, as a hierarchy lists them.
@@ -103,7 +103,7 @@ class _Domain:
         self.texts: list[str] = [] if ordered else values.to_list()
         self.ranks = {text: rank for rank, text in enumerate(self.texts, 1)}
         self.dates = truth.dtype.is_temporal()
-        self.points = as_numbers(values).tolist() if ordered else None
+        self.points = numbers_or_days(values).tolist() if ordered else None
 
     def runs(self, label: str | None, listed: Members) -> list[Run]:
         """The runs of ranks that a folded label covers, or none if it cannot be read."""

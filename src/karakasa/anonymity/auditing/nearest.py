@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from karakasa import progress
 from karakasa.anonymity.auditing.classes import Codes, Floats, number_rows
 from karakasa.anonymity.auditing.coverage import Coverage, Members
-from karakasa.mining.features import as_numbers, mean_and_spread
+from karakasa.mining.features import mean_and_spread, numbers_or_days
 from karakasa.tables.table import Kind, kind_of
 
 # Squared distances, on columns of unit variance.
@@ -82,9 +82,9 @@ def _distance_factors(shown: pl.Series, truth: pl.Series, targets: Codes) -> lis
 
     (s - k)^2 = s^2 - 2sk + k^2, so one matrix product compares every class with every target.
     """
-    numbers = as_numbers(truth)
+    numbers = numbers_or_days(truth)
     centre, spread = mean_and_spread(numbers)
-    s, k = ((x - centre) / (spread or 1) for x in (as_numbers(shown), numbers[targets]))
+    s, k = ((x - centre) / (spread or 1) for x in (numbers_or_days(shown), numbers[targets]))
     has_s, has_k = ~np.isnan(s) * 1.0, ~np.isnan(k) * 1.0
     s, k = (np.nan_to_num(z).clip(-FURTHEST, FURTHEST) for z in (s, k))
     return [

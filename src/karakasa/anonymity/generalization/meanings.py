@@ -10,7 +10,7 @@ from karakasa.anonymity.generalization.distinct import Distinct
 from karakasa.anonymity.generalization.labels import ANYTHING
 from karakasa.errors import InputError
 from karakasa.formats import Record
-from karakasa.mining.features import Category, Floats, Unit, as_numbers
+from karakasa.mining.features import Category, Floats, Unit, numbers_or_days
 from karakasa.tables.table import fold
 
 _ROUNDS = 20
@@ -124,9 +124,9 @@ class Meanings(Record):
 def parse_numbers(texts: pl.Series, kind: str) -> Floats:
     """Values as `spell` writes them, as numbers or days. Anything else is NaN."""
     if kind == "number":
-        return as_numbers(texts.cast(pl.Float64, strict=False))
+        return numbers_or_days(texts.cast(pl.Float64, strict=False))
     if kind == "time":
-        days = as_numbers(texts.str.to_time("%H:%M:%S%.f", strict=False))
+        days = numbers_or_days(texts.str.to_time("%H:%M:%S%.f", strict=False))
         return np.where((texts == "24:00:00").fill_null(False).to_numpy(), 1.0, days)
     moments = texts.str.replace(r"^(\S+)$", "$1 00:00:00")
-    return as_numbers(moments.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False))
+    return numbers_or_days(moments.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False))

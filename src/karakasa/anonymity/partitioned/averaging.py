@@ -38,7 +38,7 @@ from karakasa.anonymity.partitioned.recoder import (
 )
 from karakasa.anonymity.partitioned.tallies import PERSON, person_of, tally
 from karakasa.anonymity.points import Axis, CategoryAxis, NumberAxis, as_floats, embed, origin_of
-from karakasa.mining.features import as_numbers, mean_and_spread
+from karakasa.mining.features import mean_and_spread, numbers_or_days
 from karakasa.tables.large.parts import Frame, Parts, dice, own
 from karakasa.tables.people import dense_codes
 
@@ -149,7 +149,7 @@ class Averaging:
 
         def errors_and_moments(frame: Frame) -> tuple[dict[str, float], dict[str, _Moments]]:
             released = self.released(frame)
-            moments = {name: _moments(as_numbers(released[name])) for name in numbers}
+            moments = {name: _moments(numbers_or_days(released[name])) for name in numbers}
             return column_errors(frame, released, self.axes), moments
 
         found = list(parts.each(errors_and_moments, "Measuring"))

@@ -19,7 +19,7 @@ from karakasa.anonymity.promise import Promise
 from karakasa.anonymity.safe_harbor import SafeHarbor
 from karakasa.errors import InputError
 from karakasa.files import PathLike, atomic_path, check_outputs
-from karakasa.tables.manifest import Manifest, manifest_path
+from karakasa.tables.manifest import Manifest, manifest_path, write_with_manifest
 from karakasa.tables.table import Table
 from karakasa.tables.write import ManyRows, write_table
 
@@ -121,8 +121,7 @@ class Finished(ABC):
                 check_outputs(file, path, mapping)
                 draft = drafts.enter_context(atomic_path(file, inputs=self.inputs, private=True))
                 draft.write_text(text, "utf-8")
-            manifest = {manifest_path(path): self.manifest.to_text()}
-            write_table(self.rows, path, inputs=self.inputs, beside=manifest)
+            write_with_manifest(self.rows, self.manifest, path, self.inputs)
         if mapping is not None and self.pseudonyms is not None:
             write_table(self.pseudonyms, mapping, inputs=self.inputs, private=True)
         return Path(path)

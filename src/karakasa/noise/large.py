@@ -16,11 +16,10 @@ from karakasa.tables.large.one_row_each import counted_rows
 from karakasa.tables.large.parts import Frame
 from karakasa.tables.large.table import LargeTable, add_up
 from karakasa.tables.large.writing import LargeRows
-from karakasa.tables.manifest import manifest_path
+from karakasa.tables.manifest import write_with_manifest
 from karakasa.tables.one_row_each import Counting
 from karakasa.tables.schema import Schema
 from karakasa.tables.table import Table
-from karakasa.tables.write import write_table
 
 EXPOSURE_ROWS = 50_000
 
@@ -48,9 +47,7 @@ class LargeNoisyTable:
 
     def save(self, path: PathLike) -> Path:
         """Write the table and its manifest: both, or neither."""
-        beside = {manifest_path(path): self.manifest.to_text()}
-        write_table(self.rows, path, inputs=self.inputs, beside=beside)
-        return Path(path)
+        return write_with_manifest(self.rows, self.manifest, path, self.inputs)
 
 
 def noise_large(

@@ -12,11 +12,10 @@ from karakasa.errors import InputError
 from karakasa.files import PathLike
 from karakasa.noise.design import NoiseManifest
 from karakasa.noise.exposure import Exposure
-from karakasa.tables.manifest import manifest_path
+from karakasa.tables.manifest import manifest_path, write_with_manifest
 from karakasa.tables.read import TableLike, read_table
 from karakasa.tables.schema import text_kinds
 from karakasa.tables.table import Kind, Table
-from karakasa.tables.write import write_table
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,9 +44,7 @@ class NoisyTable:
 
     def save(self, path: PathLike) -> Path:
         """Write the table and its manifest: both, or neither."""
-        beside = {manifest_path(path): self.manifest.to_text()}
-        write_table(self.frame, path, inputs=self.inputs, beside=beside)
-        return Path(path)
+        return write_with_manifest(self.frame, self.manifest, path, self.inputs)
 
 
 def noisy_kinds(manifest: NoiseManifest) -> Mapping[str, Kind]:

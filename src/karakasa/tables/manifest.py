@@ -1,11 +1,15 @@
 """The file beside a protected table that says what was done to it."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, ClassVar
 
+import polars as pl
+
 from karakasa.files import PathLike
 from karakasa.formats import Document, read_fields
+from karakasa.tables.write import ManyRows, write_table
 
 
 class Manifest(Document):
@@ -20,6 +24,17 @@ class Manifest(Document):
 def manifest_path(table: PathLike) -> Path:
     """Where the manifest of the table at this path belongs."""
     return Path(f"{os.fspath(table)}.manifest.json")
+
+
+def write_with_manifest(
+    rows: pl.DataFrame | ManyRows,
+    manifest: Manifest,
+    path: PathLike,
+    inputs: Iterable[PathLike | None],
+) -> Path:
+    """Write a protected table and its manifest: both, or neither."""
+    write_table(rows, path, inputs=inputs, beside={manifest_path(path): manifest.to_text()})
+    return Path(path)
 
 
 def manifest_fields(table: PathLike) -> dict[str, Any] | None:

@@ -14,10 +14,9 @@ from karakasa.anonymity.ratings.profiles import FEWEST_RATERS, make_profiles, pl
 from karakasa.anonymity.ratings.table import Ratings, read_ratings
 from karakasa.anonymity.settings import DEFAULT_K, Settings
 from karakasa.files import PathLike
-from karakasa.tables.manifest import Manifest, manifest_path
+from karakasa.tables.manifest import Manifest, write_with_manifest
 from karakasa.tables.read import TableLike
 from karakasa.tables.table import Table
-from karakasa.tables.write import write_table
 
 
 class ProfilesManifest(Manifest):
@@ -45,9 +44,7 @@ class Profiles:
 
     def save(self, path: PathLike) -> Path:
         """Write the table and its manifest: both, or neither."""
-        manifest = {manifest_path(path): self.manifest.to_text()}
-        write_table(self.frame, path, inputs=[self.source.path], beside=manifest)
-        return Path(path)
+        return write_with_manifest(self.frame, self.manifest, path, [self.source.path])
 
 
 def anonymize_ratings(

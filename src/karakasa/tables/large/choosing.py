@@ -1,4 +1,4 @@
-"""Whether a table is worked on whole or in parts. For a small file this costs one `stat`."""
+"""Whether a table is worked on whole or in parts."""
 
 import os
 import sys
@@ -10,14 +10,14 @@ import polars as pl
 
 from karakasa.errors import InputError
 from karakasa.files import PathLike, reading
-from karakasa.tables.large.budget import FEWEST_ROWS, Budget, Memory, row_cost
+from karakasa.tables.large.budget import Budget, Memory, machine_bytes, row_cost
 from karakasa.tables.read import TableLike, format_of, read_table
 from karakasa.tables.source import TableFile, as_file
 from karakasa.tables.sources.parquet import shards
 
-_MOST_COST_A_BYTE = 300  # of a delimited file, whose rows are at least two bytes long
+_MINING_SHARE = 0.5  # of the memory that anonymizing takes; k-means comes to about this
 _UNPACKING = 10  # about how much larger than its file a workbook or JSON is while it is read
-_GLIMPSE = 1000  # rows
+_GLIMPSE, _GLIMPSE_BYTES = 1000, 2**13  # rows, and bytes at each place in a delimited file
 
 
 @dataclass(frozen=True)
@@ -35,11 +35,24 @@ def is_large(data: TableLike, memory: Memory = None, cluster: Any = None) -> boo
         return True
     if not isinstance(data, str | os.PathLike):
         return memory is not None and _exceeds(size_of(data, budget), budget)
-    with reading(data) as path:
-        is_delimited = format_of(as_file(data)) == "delimited"
-        if is_delimited and path.stat().st_size * _MOST_COST_A_BYTE < budget.working:
-            return False
+    with reading(data):
         return _exceeds(size_of(data, budget), budget)
+
+
+def require_room(data: TableLike, *, to_anonymize: bool = False) -> None:
+    """Refuse a file that would exhaust the machine if it were read whole and worked on."""
+    if not isinstance(data, str | os.PathLike):
+        return
+    machine = Budget(machine_bytes())
+    with reading(data):
+        size = size_of(data, machine)
+    needed = Budget(int(size.rows * size.row_cost * (1 if to_anonymize else _MINING_SHARE)))
+    if needed.total > machine.working:
+        raise InputError(
+            f"This needs all of {data} in memory: about {needed}, and the machine has {machine}.",
+            "Give it a sample of the rows, or fewer columns. Only inspect, anonymize, audit, "
+            "noise apply, train and predict can work in parts.",
+        )
 
 
 def needs_memory(what: str, instead: str) -> InputError:
@@ -78,13 +91,13 @@ def size_of(data: TableLike, budget: Budget) -> Size:
             if Path(file).stat().st_size * _UNPACKING > budget.total:
                 raise InputError(
                     f"{file} does not fit in {budget}, and {other} files cannot be read in parts.",
-                    "Save it as CSV or Parquet, or raise --memory.",
+                    "Save it as CSV or Parquet.",
                 )
             return Size(0, row_cost(1, 0, 0))
 
 
 def _exceeds(size: Size, budget: Budget) -> bool:
-    return size.rows > max(FEWEST_ROWS, budget.rows(size.row_cost))
+    return size.rows > budget.rows(size.row_cost)
 
 
 def _cost_of(rows: pl.DataFrame) -> float:
@@ -94,15 +107,15 @@ def _cost_of(rows: pl.DataFrame) -> float:
 
 
 def _delimited_size(file: TableFile) -> Size:
-    """Judged from lines at the start, middle and end. It needs no parsing, and refuses nothing."""
+    """Judged from lines all through the file. It needs no parsing, and refuses nothing."""
     size = Path(file).stat().st_size
     with Path(file).open("rb") as stream:
         blocks = []
-        for start in (0, size // 2, max(0, size - 2**15)):
-            stream.seek(start)
-            blocks.append(stream.read(2**15))
-    text = b"\n".join(blocks)
-    lines = max(text.count(b"\n"), text.count(b"\r"))
+        for eighth in range(8):
+            stream.seek(size * eighth // 8)
+            blocks.append(stream.read(min(_GLIMPSE_BYTES, size // 8 + 1)))
+    text = b"".join(blocks)
+    lines = max(text.count(b"\n"), text.count(b"\r"), 1)
     cells = text.split(max((b",", b";", b"\t", b"|"), key=text.count))
     texts = sum(bool(cell.strip(b'0123456789.,-+e"\r\n\0 ')) for cell in cells)
     numbers = len(cells) + lines - texts

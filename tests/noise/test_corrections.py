@@ -5,13 +5,12 @@ import math
 import numpy as np
 import polars as pl
 import pytest
-from scipy import stats
 from sklearn.datasets import load_breast_cancer, load_iris
 
 import karakasa
 from karakasa import mine, noise
 from karakasa.errors import InputError
-from karakasa.noise.classifier import _perturbed_fit, perturbation
+from karakasa.noise.perturbation import MOST_CANCELLATION
 from karakasa.studies.noisy_trees import LABEL, SCHEMA, synthetic_people
 
 COLUMNS = {
@@ -181,33 +180,16 @@ def test_the_private_classifier_takes_three_text_labels_and_categories():
     assert accuracy(model, frame, "ill") > 0.8
 
 
-@pytest.mark.parametrize("epsilon", [0.001, 0.1, 1, 50])
-@pytest.mark.parametrize("rows", [1, 500, 10**7])
-def test_the_private_classifiers_budget_adds_up(rows, epsilon):
-    penalty, rate = perturbation(rows, 31, epsilon)
-    assert rate > 0
-    assert 2 * rate + math.log(1 + 0.25 / penalty) == pytest.approx(epsilon)
-
-
-def test_the_private_classifiers_noise_is_as_large_as_its_budget_demands():
-    """With no labelled row the minimum is -b / λ, so the noise vector b can be read off."""
-    penalty, rate = perturbation(10, 4, 1)
-    fits = [_perturbed_fit(np.ones((10, 3)), np.eye(4), np.zeros(10), 1) for _ in range(500)]
-    noises = -penalty * np.array(fits)
-    lengths = np.linalg.norm(noises, axis=1)
-    assert stats.kstest(lengths, stats.gamma(4, scale=1 / rate).cdf).pvalue > 1e-9
-    assert np.abs((noises / lengths[:, None]).mean(axis=0)).max() < 0.15
-
-
 def test_no_row_pulls_harder_than_the_noise_allows_for(monkeypatch):
     lengths = []
 
     def measure(rows, transform, signs, _epsilon):
-        placed = np.column_stack([rows, np.ones(len(signs))]) @ transform.T
-        lengths.extend(np.linalg.norm(placed, axis=1) * np.abs(signs))
+        signed = np.column_stack([rows, np.ones(len(signs))]) * signs[:, None]
+        lengths.extend(np.linalg.norm(signed @ transform.T, axis=1))
+        assert np.linalg.norm(abs(signed) @ abs(transform.T), axis=1).max() <= MOST_CANCELLATION
         return np.zeros(len(transform))
 
-    monkeypatch.setattr("karakasa.noise.classifier._perturbed_fit", measure)
+    monkeypatch.setattr("karakasa.noise.classifier.private_fit", measure)
     wild = people(300).with_columns(
         pl.col("income") ** 9, age=pl.when(pl.col("age") > 60).then("age")
     )

@@ -64,7 +64,7 @@ def test_one_row_has_no_say_in_how_the_classifier_sees_the_others(
         seen.append(rows[:-1].tolist())
         return transform[0]
 
-    monkeypatch.setattr("karakasa.noise.classifier._perturbed_fit", watch)
+    monkeypatch.setattr("karakasa.noise.classifier.private_fit", watch)
     for cell in last:
         train(
             {"values": values, "other": 9, "blank": True}, [f"{c},a" for c in common * 9 + [cell]]

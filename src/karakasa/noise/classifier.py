@@ -1,22 +1,20 @@
 """A linear classifier with ε-differential privacy, trained on true rows.
 
-It is objective perturbation (Chaudhuri, Monteleoni and Sarwate, 2011). Two tables are neighbours if
-one row is replaced, so the number of rows is public. Bounds and labels come from the schema, and
-every setting from ε and the table's shape: the rows are read only through the two private steps.
+Two tables are neighbours if one row is replaced, so the number of rows is public. Bounds and labels
+come from the schema, and every setting from ε and the table's shape: the rows are read only through
+the two private steps, which are centring and `perturbation.private_fit`.
 """
 
 import math
-import secrets
 from fractions import Fraction
 
 import numpy as np
 import polars as pl
-from scipy.special import expit
 
-from karakasa.errors import CheckFailedError, InputError
+from karakasa.errors import InputError
 from karakasa.mining.features import Category, Matrix, Number, side_by_side, significant, unit_of
 from karakasa.mining.linear import LinearModel
-from karakasa.mining.matrices import apply, gram, pull_back
+from karakasa.noise.perturbation import private_fit
 from karakasa.randomness.integers import discrete_laplace
 from karakasa.tables.encoding import DAYS_A_YEAR, Codes, Floats, as_series, encode
 from karakasa.tables.one_row_each import Counting
@@ -32,12 +30,9 @@ _TOLERABLE_NOISE = 0.04
 _LEVELS = 1 << 16
 # A category's 0/1 coordinates would otherwise outweigh numbers, which seldom fill their range.
 _CATEGORY_SCALE = 0.4
+# No row is shorter than this times √width, and a coordinate and its centre are each at most 1. That
+# keeps within `perturbation.MOST_CANCELLATION`.
 _INTERCEPT_SCALE = 0.05
-# The loss is ln(1 + exp(MARGIN - z)). Its slope stays near its bound of 1 for rows near the
-# boundary, so they outweigh the noise nearly twice as much as under the plain logistic loss.
-_MARGIN = 2.0
-_CURVATURE = 0.25
-_MOST_STEPS = 500
 
 
 def train_private(
@@ -81,8 +76,7 @@ def train_private(
     positives = range(labels.size) if labels.size > 2 else [1]
     share = epsilon * (1 - _CENTRE_SHARE) / len(positives)
     fitted = [
-        transform.T
-        @ _perturbed_fit(rows, transform, np.where(codes == p, counted, -counted), share)
+        transform.T @ private_fit(rows, transform, np.where(codes == p, counted, -counted), share)
         for p in positives
     ]
     return LinearModel(
@@ -146,44 +140,3 @@ def _noisy_means(rows: Matrix, sensitivity: int, epsilon: float) -> Floats:
     sums = np.rint(rows * _LEVELS).sum(axis=0).astype(np.int64)
     noise = discrete_laplace(sensitivity * _LEVELS / Fraction(epsilon), len(sums))
     return np.asarray((sums + noise) / _LEVELS / rows.shape[0]).clip(-0.5, 1)
-
-
-def perturbation(rows: int, coordinates: int, epsilon: float) -> tuple[float, float]:
-    """The ridge penalty λ, and the rate r of a noise vector b whose density is exp(-r ||b||).
-
-    Replacing a row moves the b that gives any one result by at most 2, and changes the Jacobian by
-    a factor of at most 1 + curvature / λ. So 2 r + ln(1 + curvature / λ) = ε.
-    """
-    noise = coordinates / epsilon
-    penalty = max(noise * math.sqrt(noise / rows), _CURVATURE / math.expm1(epsilon / 4), 1e-3)
-    return penalty, (epsilon - math.log1p(_CURVATURE / penalty)) / 2
-
-
-def _perturbed_fit(rows: Matrix, transform: Floats, signs: Floats, epsilon: float) -> Floats:
-    """Minimize the summed loss + λ ||w||² / 2 + b·w. `signs` hold each row's label and length."""
-    size, system = len(transform), secrets.SystemRandom()
-    penalty, rate = perturbation(len(signs), size, epsilon)
-    noise = np.array([system.gauss() for _ in range(size)])
-    noise *= system.gammavariate(size, 1 / rate) / np.linalg.norm(noise)
-
-    def slopes(weights: Floats) -> Floats:
-        return np.asarray(expit(_MARGIN - signs * apply(rows, transform.T @ weights)))
-
-    def gradient(weights: Floats) -> Floats:
-        pull = transform @ pull_back(rows, signs * slopes(weights))
-        return np.asarray(penalty * weights + noise - pull)
-
-    weights = np.zeros(size)
-    # Newton's method, halving each step until the gradient shrinks. The guarantee is for the exact
-    # minimum, and the gradient can be driven far closer to zero than the objective can be compared.
-    for _ in range(_MOST_STEPS):
-        residual, slope = gradient(weights), slopes(weights)
-        length = np.linalg.norm(residual)
-        if length < 1e-11 * (len(signs) + np.linalg.norm(noise)):
-            return weights
-        hessian = transform @ gram(rows, signs**2 * slope * (1 - slope)) @ transform.T
-        step = np.linalg.solve(hessian + penalty * np.eye(size), residual)
-        while np.linalg.norm(gradient(weights - step)) > length:
-            step /= 2
-        weights = weights - step
-    raise CheckFailedError("The private fit did not converge, so no model was made.", "Try again.")

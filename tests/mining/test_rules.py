@@ -75,7 +75,7 @@ def test_every_form_of_baskets_gives_the_same(cli, tmp_path, text, options):
 def test_numbers_become_ranges():
     frame = pl.DataFrame({"age": [*range(20, 60)] * 2}).with_columns(old=pl.col("age") >= 40)
     rules = mine.rules(frame, bins=2, confidence=1).rules
-    assert (["age in 40 to 59"], "old = true") in rules[["antecedent", "consequent"]].rows()
+    assert (["age >= 39.5"], "old = true") in rules[["antecedent", "consequent"]].rows()
 
 
 def test_one_large_basket_is_capped_or_refused():

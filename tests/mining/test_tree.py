@@ -70,8 +70,10 @@ def test_the_root_of_the_beer_table_is_sex(cli, tmp_path):
     done = cli("train", data, "--target", "BEER", "--model", "tree", "-o", model, "--report", page)
     assert done.status == 0
     assert json.loads(model.read_text())["nodes"][0]["column"] == "sex"
-    assert "age >= 25: beer = 1" in done.out or "age >= 30: beer = 1" in done.out
+    assert done.out == "sex = F: beer = 0\nsex = M or anything else: beer = 1\n"
     assert "sex = F" in page.read_text()
+    done = cli("train", data, "--target", "beer", "--model", "tree", "-o", model, "--min-leaf", 1)
+    assert "age >= 25: beer = 1" in done.out or "age >= 30: beer = 1" in done.out
     assert cli("predict", model, data, "-o", out).status == 0
     assert pl.read_csv(out)["prediction"].to_list() == [0, 1, 1, 1, 0, 1]
 

@@ -7,6 +7,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 
 import numpy as np
@@ -22,8 +23,10 @@ from karakasa.mining.item_counts import CountingItemsets, ItemRows, ItemsetCount
 from karakasa.mining.kmeans import Clusters, find_clusters
 from karakasa.mining.moments import Statistics, check_width, moments, summarise
 from karakasa.mining.rules import RuleSet
+from karakasa.mining.tree_growing import MIN_LEAF
 from karakasa.noise.corrected import CorrectedItemsets, corrected_statistics, corrected_table
 from karakasa.tables.encoding import encode
+from karakasa.tables.people import person_codes
 from karakasa.tables.read import TableLike, read_rows
 from karakasa.tables.schema import MAX_CODES, Schema, SchemaLike
 from karakasa.tables.table import Names
@@ -102,19 +105,20 @@ def rules(
     options = RuleOptions(support, confidence, max_size)
     of_tables = {"columns": columns, "schema": schema, "bins": bins}
     counts: ItemsetCounts
-    notes: list[str] = []
+    mined = None
     if baskets or _is_lists(data):
         refuse_options("baskets given line by line", items=items, basket=basket, **of_tables)
         named, counts = basket_forms.from_lists(_lines(data))
     elif items is not None or basket is not None:
         refuse_options("--items", **of_tables)
         mined = MinedTable.open(data, None)
-        named, counts, notes = *_from_columns(mined, items, basket), mined.notes
+        named, counts = _from_columns(mined, items, basket)
     else:
         mined = MinedTable.open(data, schema)
-        named, counts, notes = *_from_table(mined, columns, bins, schema), mined.notes
+        named, counts = _from_table(mined, columns, bins, schema)
     found = find_rules(named, options, CountingItemsets(counts, options))
-    return replace(found, notes=tuple(notes))
+    safe_support = partial(_safe_support, mined, basket, counts.rows)
+    return replace(found, notes=tuple(mined.notes if mined else ()), safe_support=safe_support)
 
 
 def clusters(
@@ -158,6 +162,7 @@ def _from_table(
         mined.notes.append("Every column is 0/1, so each is an item that a row holds or lacks.")
         return basket_forms.from_flags(pl.DataFrame(flags))
     declared = _in_bins(mined, names, bins, schema)
+    declared = mined.hide_rare(declared, None, MIN_LEAF, categories=False)
     if mined.has_noise(names):
         counts = CorrectedItemsets(mined.channels(declared))
         mined.notes.append(
@@ -175,6 +180,21 @@ def _from_columns(mined: MinedTable, items: str | None, basket: str | None) -> b
     _refuse_noise(mined, names, "Baskets")
     frame = mined.table.frame
     return basket_forms.from_columns(frame[names[0]], None if basket is None else frame[names[1]])
+
+
+def _safe_support(mined: MinedTable | None, basket: str | None, rows: int) -> float:
+    """The share that is one row more than any `MIN_LEAF` - 1 people have together."""
+    people = None
+    if mined is not None:
+        basket = basket and mined.table.find(basket)
+        try:
+            people = person_codes(mined.table.frame, mined.person_key(besides=basket))
+        except InputError as doubt:
+            raise InputError(doubt.cause, "Leave only one of them in the table.") from None
+        if people is not None and basket:
+            people = people[mined.table.frame[basket].is_first_distinct().to_numpy()]
+    rows_each = np.ones(MIN_LEAF) if people is None else np.sort(np.bincount(people))
+    return float(rows_each[1 - MIN_LEAF :].sum() + 1) / max(rows, 1)
 
 
 def _is_lists(data: object) -> bool:

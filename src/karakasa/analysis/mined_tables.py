@@ -6,12 +6,15 @@ import numpy as np
 import polars as pl
 
 from karakasa.analysis.drawn_values import draw_values, with_prefixes
+from karakasa.analysis.rare_values import safe_bins, without_rare
 from karakasa.analysis.sources import Source, open_source
 from karakasa.anonymity.generalization.meanings import ColumnMeanings
 from karakasa.errors import InputError
+from karakasa.mining.tree_counts import People
 from karakasa.noise.channels import Channel, clear_channel, noisy_channel
 from karakasa.tables.encoding import DAYS_A_YEAR, Floats, as_numbers, infer_column, out_of_range
-from karakasa.tables.identifiers import Identifier, recognise
+from karakasa.tables.identifiers import Finding, Identifier, recognise
+from karakasa.tables.people import Key, find_person
 from karakasa.tables.read import TableLike
 from karakasa.tables.schema import MAX_COLUMNS, Categories, Numbers, Schema, SchemaLike, read_schema
 from karakasa.tables.table import Names, Table, fold
@@ -26,7 +29,7 @@ class MinedTable:
         self.table, self.release, self.noisy = source.table, source.release, source.noisy
         self.notes = list(source.table.notes)
         self._schema = schema
-        self._codes: set[str] = set()
+        self._findings: dict[str, Finding | None] = {}
         given = {fold(name): column for name, column in (schema.columns if schema else {}).items()}
         if self.noisy:
             manifest = self.noisy.manifest
@@ -72,10 +75,21 @@ class MinedTable:
             return "pseudonym"
         if cells.null_count() == len(cells):
             return "empty"
-        finding = None if cells.dtype == pl.Boolean else recognise(cells.name, cells)
-        if finding and finding.kind is Identifier.POSTCODE:
-            self._codes.add(cells.name)
+        finding = self._finding(cells)
         return str(finding.kind) if finding and finding.direct else ""
+
+    def _finding(self, cells: pl.Series) -> Finding | None:
+        if cells.name not in self._findings and cells.dtype != pl.Boolean:
+            self._findings[cells.name] = recognise(cells.name, cells)
+        return self._findings.get(cells.name)
+
+    def person_key(self, besides: str | None = None) -> Key:
+        """The columns that say whose a row is, if a person repeats. A declared one never does."""
+        if self.release:
+            return (self.release.pseudonym,) if self.release.pseudonym else ()
+        others = (c for c in self.table.frame if c.name != besides and not self.is_declared(c.name))
+        findings = {cells.name: finding for cells in others if (finding := self._finding(cells))}
+        return find_person(self.table.frame, findings)
 
     def is_declared(self, name: str) -> bool:
         return name in self._declared
@@ -86,8 +100,9 @@ class MinedTable:
             return not any(isinstance(value, str | bool) for value in column.values)
         if meanings := self._meanings(name):
             return meanings.kind == "number"
-        amounts = self.table.frame[name].dtype.is_numeric() and name not in self._codes
-        return column is not None or amounts
+        finding = self._findings.get(name)
+        is_code = finding is not None and finding.kind is Identifier.POSTCODE
+        return column is not None or (self.table.frame[name].dtype.is_numeric() and not is_code)
 
     def declare(self, names: Sequence[str], *, bins: int, few: int = 0) -> Schema:
         """Each column as declared, or else as `infer_column` finds it."""
@@ -101,6 +116,25 @@ class MinedTable:
         if checked:
             self.notes += out_of_range(self.table, schema.select(checked))
         return schema
+
+    def hide_rare(
+        self, schema: Schema, people: People, fewest: int, *, categories: bool = True
+    ) -> Schema:
+        """Take what under `fewest` people hold out of the columns that were drawn from the rows.
+
+        Bin edges move, and with `categories` a rare value becomes a blank in `table`.
+        """
+        columns, frame = dict(schema.columns), self.table.frame
+        for name, column in schema.columns.items():
+            if self.is_declared(name) or fewest == 1:
+                continue
+            if isinstance(column, Numbers):
+                columns[name] = safe_bins(column, frame[name], people, fewest)
+            elif categories:
+                columns[name], cells = without_rare(column, frame[name], people, fewest)
+                frame = frame.with_columns(cells)
+        self.table = Table(frame)
+        return Schema(columns=columns)
 
     def _is_noised(self, name: str) -> bool:
         return self.noisy is not None and name in self.noisy.manifest.columns

@@ -59,13 +59,14 @@ def train(
         return _train_private(
             source, target, model, declared, epsilon, Counting(person, count_rows)
         )
-    if count_rows:
-        raise InputError("--count-rows applies only with --epsilon.", "Leave it out.")
     if model == "tree" or (model is None and source.noisy):
         from karakasa.analysis.trees import train_tree
 
-        refuse_options("--model tree", person=person, radius=radius)
+        refuse_options("--model tree", radius=radius)
+        of_trees["counting"] = Counting(person, count_rows)
         return train_tree(source, target, schema=declared, method=method, **of_trees)
+    if count_rows:
+        raise InputError("--count-rows applies only to trees and with --epsilon.", "Leave it out.")
     if source.noisy:
         raise InputError(f"--model {model} cannot correct for noise.", "Use --model tree.")
     model = model or ("linear" if is_quantity(source.table, target) else "svm")

@@ -1,5 +1,6 @@
 """`train --model tree`: one grower, answered by a plain table, a release or a noisy table."""
 
+from functools import partial
 from typing import get_args
 
 from karakasa.analysis.linear_training import is_quantity
@@ -7,15 +8,19 @@ from karakasa.analysis.mined_tables import MinedTable
 from karakasa.analysis.sources import Source
 from karakasa.errors import InputError, check_choice
 from karakasa.mining.tree import Tree
-from karakasa.mining.tree_counts import CountingAnswerer, RowCounts
-from karakasa.mining.tree_growing import MAX_LABELS, TreeOptions, TreeTask, grow_tree
+from karakasa.mining.tree_counts import CountingAnswerer, People, RowCounts
+from karakasa.mining.tree_growing import MAX_LABELS, MIN_LEAF, TreeOptions, TreeTask, grow_tree
 from karakasa.noise.trees import DEFAULT_DEPTH, Method, cautious_tree, noisy_tree
 from karakasa.tables.encoding import encode
+from karakasa.tables.one_row_each import Counting
+from karakasa.tables.people import Key, person_codes
 from karakasa.tables.schema import MAX_CODES, Schema
 
 # The most bins of an undeclared numeric column, and so one more than its thresholds.
 BINS = 255
 _BINS_BESIDE_NOISE = 32
+_LEAST_MIN_LEAF = 3
+_BY_DEFAULT = Counting()
 
 
 def train_tree(
@@ -27,36 +32,76 @@ def train_tree(
     min_rows: int | None = None,
     min_leaf: int | None = None,
     method: Method | None = None,
+    counting: Counting = _BY_DEFAULT,
 ) -> Tree:
-    """A tree that predicts raw rows. `method` is how to correct for a noisy table's noise."""
+    """A tree that predicts raw rows. `method` is how to correct for a noisy table's noise.
+
+    No leaf has its own label, and no undeclared value is named, for under `min_leaf` people.
+    """
     if method is not None:
         check_choice("method", method, get_args(Method))
     mined = MinedTable(source, schema)
     target = mined.table.find(target)
-    features = mined.choose(None, besides=target)
+    key = _person(mined, target, counting, search=min_leaf != 1)
+    people = person_codes(mined.table.frame, key)
+    features = [n for n in mined.choose(None, besides=target) if n not in key]
     is_noisy = mined.has_noise([*features, target])
     if method is not None and not is_noisy:
         raise InputError("--method applies only to a noisy table.", "Leave it out.")
     depth = DEFAULT_DEPTH if is_noisy else TreeOptions.max_depth
-    options = TreeOptions(
-        depth if max_depth is None else max_depth, min_rows, 1 if min_leaf is None else min_leaf
-    )
+    if min_leaf is None:
+        # A schema's tree must be the one that two parties would grow from the same rows.
+        min_leaf = MIN_LEAF if schema else _default_min_leaf(mined, people)
+    options = TreeOptions(depth if max_depth is None else max_depth, min_rows, min_leaf)
     mined.draw_values([target])
     _check_labels(mined, target)
     few_labels = mined.table.frame[target].n_unique() <= MAX_LABELS
     mined.draw_values(features, by=target if few_labels else None)
     inputs = mined.declare(features, bins=_BINS_BESIDE_NOISE if is_noisy else BINS)
-    declared = Schema(
-        columns=inputs.columns | mined.declare([target], bins=1, few=MAX_CODES).columns
-    )
+    labels = _declare_labels(mined, target, people, fewest=min_leaf // 2 + 1)
+    declared = Schema(columns=mined.hide_rare(inputs, people, min_leaf).columns | labels.columns)
     # Made for a noisy table too, for its checks.
     task = TreeTask(declared, target, options)
     if is_noisy:
         grow = cautious_tree if max_depth is None else noisy_tree
         tree = grow(mined.channels(declared), target, method or "mixture", options)
     else:
-        tree = grow_tree(task, CountingAnswerer(RowCounts(task, encode(mined.table, declared))))
+        counts = RowCounts(task, encode(mined.table, declared))
+        count_people = None if people is None else partial(counts.count_people, people)
+        tree = grow_tree(task, CountingAnswerer(counts, count_people))
+    if schema is None and min_leaf > 1:
+        tree = tree.pruned()
     return tree.model_copy(update={"notes": (*mined.notes, *tree.notes)})
+
+
+def _person(mined: MinedTable, target: str, counting: Counting, *, search: bool) -> Key:
+    if counting.person is None:
+        return mined.person_key(besides=target) if search and not counting.count_rows else ()
+    key = tuple(mined.table.find_all(counting.person))
+    if target in key:
+        raise InputError(f"{target!r} cannot be both the target and the person.", "Change one.")
+    return key
+
+
+def _default_min_leaf(mined: MinedTable, people: People) -> int:
+    """Lower for a table too small to fill two leaves, such as a textbook's."""
+    count = mined.table.frame.height if people is None else int(people.max()) + 1
+    return min(max(count // 2, _LEAST_MIN_LEAF), MIN_LEAF)
+
+
+def _declare_labels(mined: MinedTable, target: str, people: People, fewest: int) -> Schema:
+    """The labels that enough people hold to be most of a leaf. Rows with another are left out."""
+    labelled = mined.table.frame[target].count()
+    labels = mined.hide_rare(mined.declare([target], bins=1, few=MAX_CODES), people, fewest)
+    left = mined.table.frame[target].count()
+    if not left:
+        raise InputError(
+            f"No value of {target!r} is held by {fewest} people, so a tree would give them away.",
+            "Give more rows, or lower --min-leaf for a tree that you will not share.",
+        )
+    if left < labelled:
+        mined.notes.append(f"Rows whose {target!r} under {fewest} people hold were left out.")
+    return labels
 
 
 def _check_labels(mined: MinedTable, target: str) -> None:

@@ -13,7 +13,7 @@ from karakasa import progress
 from karakasa.errors import InputError
 from karakasa.mining.rules import RuleSet, Supports
 from karakasa.tables.encoding import Flags, Integers
-from karakasa.tables.schema import Numbers, Schema, spell
+from karakasa.tables.schema import Categories, Column, Schema, spell
 
 MAX_CANDIDATES = 5_000_000
 MAX_ITEMSETS = 300_000
@@ -47,12 +47,22 @@ class Items:
     def of(cls, schema: Schema) -> "Items":
         """Every value and bin of every column, in order. A blank is no item."""
         names = [
-            f"{name} {'in' if isinstance(column, Numbers) else '='} {spell(label)}"
+            f"{name} {_condition(column, code)}"
             for name, column in schema.columns.items()
-            for label in column.labels
+            for code in range(column.size)
         ]
         sizes = [column.size for column in schema.columns.values()]
         return cls(names, np.repeat(np.arange(len(sizes)), sizes))
+
+
+def _condition(column: Column, code: int) -> str:
+    """The outer bins are open: they take numbers past their ends, which may be someone's own."""
+    if isinstance(column, Categories):
+        return f"= {spell(column.values[code])}"
+    if code == 0:
+        return f"< {spell(column.cuts[1])}" if column.size > 1 else "is not blank"
+    is_last = code == column.size - 1
+    return f">= {spell(column.cuts[code])}" if is_last else f"in {column.labels[code]}"
 
 
 class ItemsetAnswerer(Protocol):

@@ -1,6 +1,6 @@
 """Frequent itemsets and association rules, as a result to read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, islice
@@ -32,7 +32,7 @@ class RuleSet:
 
     `levels` holds the frequent itemsets of each size. Each row of `positions` is a rule: its whole,
     its antecedent and its consequent, as positions among them. `capped` says that larger frequent
-    itemsets may exist.
+    itemsets may exist. `safe_support` finds the least that is sure to take in enough people.
     """
 
     names: Sequence[str]
@@ -41,6 +41,7 @@ class RuleSet:
     supports: Supports | None
     capped: bool
     notes: tuple[str, ...] = ()
+    safe_support: Callable[[], float] | None = None
 
     def __repr__(self) -> str:
         return f"<RuleSet: {sum(map(len, self.levels))} itemsets, {len(self.positions)} rules>"
@@ -88,6 +89,13 @@ class RuleSet:
         return pl.DataFrame(columns).sort(
             strength, "support", descending=True, nulls_last=True, maintain_order=True
         )
+
+    @property
+    def shareable_rules(self) -> pl.DataFrame:
+        """The `rules`, less those that could describe only a few people."""
+        if self.safe_support is None:
+            return self.rules
+        return self.rules.filter(pl.col("support") >= self.safe_support())
 
     def strongest(self, count: int) -> list[dict[str, Any]]:
         """The first `rules`, less those that do no better than they would with an item fewer."""

@@ -1,6 +1,6 @@
 """A decision tree as it is stored, read and used, whoever answered the questions that grew it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 from karakasa.formats import Record
 from karakasa.mining.model import Model
 from karakasa.tables.encoding import as_numbers, as_series, encode_column
-from karakasa.tables.schema import Categories, Value, spell, text_kinds
+from karakasa.tables.schema import Categories, Column, Value, spell, text_kinds
 from karakasa.tables.table import Kind, Table
 
 MAX_DEPTH = 64
@@ -32,6 +32,14 @@ class SplitNode(Record):
     column: str
     threshold: float | None = None
     children: tuple[int, ...]
+
+
+def categories_tested(
+    nodes: Iterable[LeafNode | SplitNode], columns: Mapping[str, Column]
+) -> dict[str, Categories]:
+    """The lists of values that a tree with these nodes has to store."""
+    tested = {node.column for node in nodes if isinstance(node, SplitNode)}
+    return {n: c for n, c in columns.items() if n in tested and isinstance(c, Categories)}
 
 
 class Tree(Model):
@@ -99,6 +107,24 @@ class Tree(Model):
             return encode_column(cells, self.categories[name], lenient=True)
         return as_numbers(cells)
 
+    def pruned(self) -> "Tree":
+        """The same predictions, without the tests that change none.
+
+        Such tests close in on the few rows whose label differs, and so describe them.
+        """
+        merged = list(self.nodes)
+        for position, node in reversed(list(enumerate(self.nodes))):
+            if isinstance(node, SplitNode) and len({merged[at] for at in node.children}) == 1:
+                merged[position] = merged[node.children[0]]
+        nodes = merged[:1]
+        for position, node in enumerate(nodes):  # grows as it goes, which is breadth first
+            if isinstance(node, SplitNode):
+                children = tuple(range(len(nodes), len(nodes) + len(node.children)))
+                nodes[position] = node.model_copy(update={"children": children})
+                nodes += [merged[at] for at in node.children]
+        categories = categories_tested(nodes, self.categories)
+        return self.model_copy(update={"nodes": tuple(nodes), "categories": categories})
+
     def outline(self) -> "Outline":
         """The tree for people to read: branches that predict alike are merged."""
         outlines: dict[int, Outline] = {}
@@ -119,18 +145,16 @@ class Tree(Model):
     def _condition(self, node: SplitNode, branches: list[int]) -> str:
         blank = len(node.children) - 1
         given = [branch for branch in branches if branch != blank]
-        if not given:
-            return f"{node.column} is blank"
         if node.threshold is None:
+            if blank in branches and not 0 < len(given) <= _LONGEST_LIST:
+                return f"{node.column} is anything else"
             values = [spell(self.categories[node.column].values[branch]) for branch in given]
             test = f"= {values[0]}" if len(values) == 1 else f"in {{{', '.join(values)}}}"
-            if blank in branches and len(values) > _LONGEST_LIST:
-                return f"{node.column} is anything else"
-        elif len(given) == 2:
-            test = "is not blank"
-        else:
-            test = f"{'>=' if given[0] else '<'} {spell(node.threshold)}"
-        return f"{node.column} {test}{' or blank' if blank in branches else ''}"
+            return f"{node.column} {test}{' or anything else' * (blank in branches)}"
+        if len(given) != 1:
+            return f"{node.column} is {'not ' * bool(given)}blank"
+        test = f"{'>=' if given[0] else '<'} {spell(node.threshold)}"
+        return f"{node.column} {test}{' or blank' * (blank in branches)}"
 
     def rules(self) -> str:
         """The tree as indented text, one condition a line."""

@@ -1,15 +1,26 @@
 """Answering the tree grower from counts, exact or estimated, and counting a table's rows."""
 
-from collections.abc import Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from karakasa.mining.tree_growing import TIE, Decision, Leaf, Level, Split, TreeTask
 from karakasa.tables.encoding import Encoded, Floats, Integers
 
 _COUNTS_AT_ONCE = 1 << 21
+
+# Whose each row is, or None if every row is a different person's.
+People: TypeAlias = NDArray[np.int32] | None
+
+
+def count_people(codes: NDArray[Any], people: People, size: int) -> Integers:
+    """How many different people have a row with each code, from 0 to `size` - 1."""
+    if people is not None:
+        codes = pl.DataFrame({"code": codes, "person": people}).unique()["code"].to_numpy()
+    return np.bincount(codes, minlength=size)
 
 
 class TreeCounts(Protocol):
@@ -58,6 +69,10 @@ class RowCounts:
             parts.append(counts.reshape(len(nodes), labels, width))
         return np.concatenate(parts, axis=2).transpose(0, 2, 1)
 
+    def count_people(self, people: NDArray[np.int32]) -> Integers:
+        """How many different people each node of the current level holds."""
+        return count_people(self.node_of_row, people[self.rows], self._nodes)
+
     def _descend(self, above: Sequence[Decision]) -> None:
         splits = [decision if isinstance(decision, Split) else None for decision in above]
         widths = np.array([len(split.branches) if split else 0 for split in splits])
@@ -76,10 +91,13 @@ class RowCounts:
 
 
 class CountingAnswerer:
-    """Applies the rule in `tree_growing` to counts that it can see."""
+    """Applies the rule in `tree_growing` to counts that it can see.
 
-    def __init__(self, counts: TreeCounts) -> None:
-        self._counts = counts
+    Where a row is not a person, `people` counts them in each node of the current level.
+    """
+
+    def __init__(self, counts: TreeCounts, people: Callable[[], Integers] | None = None) -> None:
+        self._counts, self._people = counts, people
         self._labels_above = np.zeros(1, np.intp)
         self._rows_to_split = 0.0
 
@@ -87,16 +105,18 @@ class CountingAnswerer:
         task = level.task
         counts = self._counts.enter(level).clip(min=0)
         sizes, labels = counts.sum(axis=1), counts.argmax(axis=1)
+        is_small = (self._people() if self._people else sizes) < task.options.min_leaf
         if level.depth:
             inherited = self._labels_above[[node.parent for node in level.nodes]]
-            labels = np.where(sizes < task.options.min_leaf, inherited, labels)
+            labels = np.where(is_small, inherited, labels)
         else:
             self._rows_to_split = task.options.rows_to_split(sizes[0])
         self._labels_above = labels
         decisions: list[Decision] = [Leaf(label) for label in labels.tolist()]
         if level.is_last:
             return decisions
-        to_split = np.flatnonzero((sizes >= self._rows_to_split) & (counts.max(axis=1) < sizes))
+        is_mixed = counts.max(axis=1) < sizes
+        to_split = np.flatnonzero((sizes >= self._rows_to_split) & is_mixed & ~is_small)
         step = max(1, _COUNTS_AT_ONCE // (len(task.branches) * len(task.labels)))
         for start in range(0, len(to_split), step):
             nodes = to_split[start : start + step]

@@ -10,7 +10,7 @@ Every answerer decides a node of n rows by the same rule.
    where n_bc counts label c. That is n times the entropy left, so the least score gains the most
    information. The split is the first candidate whose score is at most the least plus `TIE` n.
 
-A row with a blank label counts nowhere.
+A row with a blank label counts nowhere. Where people have several rows, `min_leaf` counts people.
 """
 
 from collections.abc import Sequence
@@ -22,12 +22,13 @@ from numpy.typing import NDArray
 
 from karakasa import progress
 from karakasa.errors import InputError
-from karakasa.mining.tree import MAX_DEPTH, LeafNode, SplitNode, Tree
+from karakasa.mining.tree import MAX_DEPTH, LeafNode, SplitNode, Tree, categories_tested
 from karakasa.tables.encoding import Flags
 from karakasa.tables.schema import Categories, Numbers, Schema
 
 TIE = 1e-4  # nats a row
 DEFAULT_SPLIT_PERCENT = 2
+MIN_LEAF = 5
 MAX_NODES = 500_000
 MAX_LABELS = 256
 
@@ -38,7 +39,7 @@ class TreeOptions:
 
     max_depth: int = 8
     min_rows: int | None = None
-    min_leaf: int = 1
+    min_leaf: int = MIN_LEAF
 
     def __post_init__(self) -> None:
         if not 0 <= self.max_depth <= MAX_DEPTH:
@@ -197,8 +198,7 @@ def grow_tree(task: TreeTask, answerer: TreeAnswerer) -> Tree:
                     )
             level = Level(task, level.depth + 1, below, decisions)
             advance(1)
-    used = {node.column for node in stored if isinstance(node, SplitNode)}
-    categories = {n: c for n, c in task.features.items() if n in used and isinstance(c, Categories)}
+    categories = categories_tested(stored, task.features)
     return Tree(target=task.target, labels=task.labels, categories=categories, nodes=tuple(stored))
 
 

@@ -1,0 +1,54 @@
+"""Keeping what only a few people hold out of the values and bin edges drawn from their rows."""
+
+import math
+
+import numpy as np
+import polars as pl
+
+from karakasa.mining.tree_counts import People, count_people
+from karakasa.tables.encoding import Floats, as_numbers, encode_column
+from karakasa.tables.schema import Categories, Numbers
+
+
+def without_rare(
+    column: Categories, cells: pl.Series, people: People, fewest: int
+) -> tuple[Categories | Numbers, pl.Series]:
+    """The values that `fewest` people hold, and the cells with every other value made blank."""
+    codes = encode_column(cells, column)
+    is_common = count_people(codes, people, column.size + 1) >= fewest
+    common = [value for value, kept in zip(column.values, is_common, strict=False) if kept]
+    if len(common) == column.size:
+        return column, cells
+    blanked = pl.select(pl.when(pl.Series(is_common[codes])).then(cells)).to_series()
+    return Categories(values=tuple(common)) if common else Numbers(edges=(0, 1)), blanked
+
+
+def safe_bins(column: Numbers, cells: pl.Series, people: People, fewest: int) -> Numbers:
+    """Nearly the same bins. No inner edge is a rare value, or has under `fewest` on a side."""
+    values = as_numbers(cells)
+    if people is not None:
+        values = pl.DataFrame({"value": values, "person": people}).unique()["value"].to_numpy()
+    values = np.sort(values[~np.isnan(values)]).clip(column.low, column.high)
+
+    def has_room(cut: float) -> bool:
+        return bool(fewest <= values.searchsorted(cut) <= len(values) - fewest)
+
+    moved = {_blurred(cut, values, fewest) for cut in filter(has_room, column.cuts[1:-1])}
+    kept = [c for c in moved if c < column.high and has_room(c) and not _is_rare(c, values, fewest)]
+    return Numbers(edges=(column.low, *sorted(kept), column.high))
+
+
+def _blurred(cut: float, values: Floats, fewest: int) -> float:
+    """`cut` on a grid about as coarse as the spread of the `fewest` values on each side of it."""
+    at = values.searchsorted(cut)
+    lowest, below, above, highest = values[[at - fewest, at - 1, at, at + fewest - 1]].tolist()
+    if (lowest, highest) == (below, above):
+        return cut
+    step = 10.0 ** math.floor(math.log10(max((highest - lowest) / 2, 1e-300)))
+    cell = (below + above) / 2 // step
+    middle, off_middle = (float(f"{(cell + part) * step:.15g}") for part in (0.5, 0.45))
+    return off_middle if _is_rare(middle, values, fewest) else middle
+
+
+def _is_rare(number: float, values: Floats, fewest: int) -> bool:
+    return bool(0 < values.searchsorted(number, "right") - values.searchsorted(number) < fewest)

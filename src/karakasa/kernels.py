@@ -1,36 +1,43 @@
 """Numba kernels: one way to compile them."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast, overload
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 
 from karakasa import progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-@overload
-def kernel(function: Function, /) -> Function: ...
-@overload
-def kernel(**options: Any) -> Callable[[Function], Function]: ...
-def kernel(function: Any = None, /, **options: Any) -> Any:
-    """Compile on first use, keep the result on disk, and release the GIL while running."""
-    compile_ = numba.njit(**{"cache": True, "nogil": True, "error_model": "numpy", **options})
-    return compile_ if function is None else compile_(function)
+class _LightCache(FunctionCache):  # type: ignore[misc]
+    """Loads machine code without first setting up the compiler, which imports much of SciPy.
+
+    Only kernels that allocate would need that set-up. Compiling does it for itself.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
-def bare_kernel(function: Function) -> Function:
-    """A kernel that allocates no arrays. Without reference counts it compiles and runs faster."""
-    return kernel(_nrt=False, no_cfunc_wrapper=True)(function)
+def bare_kernel(function: Function, **options: Any) -> Function:
+    """Compile on first use, keep the result on disk, and release the GIL while running.
+
+    A kernel allocates no arrays. Without reference counts it compiles and runs faster.
+    """
+    compiled = numba.njit(
+        function, nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True, **options
+    )
+    compiled._cache = _LightCache(function)
+    return cast(Function, compiled)
 
 
 def step(function: Function, **options: Any) -> Function:
     """A bare kernel that only other kernels call. Its integer arguments are all 64-bit."""
-    compiled: Any = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, **options)(
-        function
-    )
+    compiled: Any = bare_kernel(function, no_cpython_wrapper=True, **options)
     template_for = compiled.get_call_template
 
     # Numba would otherwise compile it again for each width of integer, and for each constant.

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from types import ModuleType
 
-import typer.main
+import click
 
 import karakasa
 from karakasa.cli.app import build
@@ -16,16 +16,17 @@ Written from the code by `docs/make_reference.py`. The [guides](../README.md#doc
 explain what these do.
 
 Every command prints results on standard output, and messages and progress on standard error.
-`--json` prints one object. The exit status is 0 when done, 1 when a check fails, 2 when input is
+`--json` prints one object, which always has `notes` (the messages about the result) and `files` (what
+was written, the `-o` file first). The exit status is 0 when done, 1 when a check fails, 2 when input is
 refused and 130 when interrupted. Commands that read a table also take `--sheet`, `--encoding`,
-`--dates` and `--decimal` ([Files](files.md#when-a-file-is-ambiguous)).
+`--dates`, `--decimal` and `--stray` ([Files](files.md#when-a-file-is-ambiguous)).
 
 Python functions raise a subclass of `karakasa.KarakasaError`, which has a `cause` and a
 `next_step`. `OMP_NUM_THREADS` caps Karakasa's own threads, and `POLARS_MAX_THREADS` Polars'.
 
 ## Commands
 """
-EVERYWHERE = {"sheet", "encoding", "dates", "decimal", "as_json", "help"}
+EVERYWHERE = {"sheet", "encoding", "dates", "decimal", "stray", "as_json", "help"}
 
 
 def cell(text):
@@ -34,7 +35,7 @@ def cell(text):
 
 def leaves(command=None, words=("karakasa",)):
     """Each command that can be run, with the words that name it."""
-    command = command or typer.main.get_command(build())
+    command = command or build()
     if not hasattr(command, "commands"):
         yield " ".join(words), command
     for name, inner in getattr(command, "commands", {}).items():
@@ -48,7 +49,7 @@ def options(command):
 
 def command_lines():
     for name, command in leaves():
-        context = typer.Context(command)
+        context = click.Context(command, show_default=True)
         usage = " ".join([name, *command.collect_usage_pieces(context)])
         yield f"\n### {name}\n\n`{usage}`\n\n{inspect.cleandoc(command.help)}"
         if options(command):

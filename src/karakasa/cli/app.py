@@ -6,87 +6,72 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from types import FrameType
 
-import typer
+import click
 
 from karakasa import progress
+from karakasa.cli.parsing import Group
 from karakasa.cli.terminal import TerminalDisplay, tell
 from karakasa.errors import KarakasaError
 
-# Each of these modules holds a Typer named `commands`, and imports nothing heavy until one runs.
-COMMAND_MODULES = (
-    "inspect",
-    "anonymize",
-    "audit",
-    "train",
-    "mine",
-    "sweep",
-    "compare",
-    "recommend",
-    "reproduce",
-    "noise",
-    "keygen",
-    "joint",
-    "survey",
-    "ring",
-)
-INTERRUPTED = 130
+# The module of each command. None of them imports anything heavy until its command runs.
+HOMES = {
+    "inspect": "inspect",
+    "anonymize": "anonymize",
+    "audit": "audit",
+    "train": "train",
+    "predict": "train",
+    "mine": "mine",
+    "sweep": "sweep",
+    "bounds": "sweep",
+    "compare": "compare",
+    "draft-schema": "compare",
+    "recommend": "recommend",
+    "reproduce": "reproduce",
+    "noise": "noise",
+    "keygen": "keygen",
+    "joint": "joint",
+    "survey": "survey",
+    "ring": "ring",
+}
+REFUSED, INTERRUPTED = 2, 130
 
 
-def build(modules: Sequence[str] = COMMAND_MODULES) -> typer.Typer:
-    """The command tree: all of it, or what these modules hold."""
-    app = typer.Typer(
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+def build(names: Sequence[str] = tuple(HOMES)) -> click.Command:
+    """The command tree: all of it, or these commands."""
+    root = Group(
+        help="Learn from personal data without exposing the people in it.",
+        context_settings={
+            "help_option_names": ["-h", "--help"],
+            "max_content_width": 100,
+            "show_default": True,
+        },
     )
-    app.callback()(_root)
-    for name in modules:
-        app.add_typer(import_module(f"karakasa.cli.{name}").commands)
-    return app
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(version("karakasa"))
-        raise typer.Exit
-
-
-def _root(
-    _version: bool = typer.Option(
-        False, "--version", callback=_print_version, is_eager=True, help="Show the version."
-    ),
-) -> None:
-    """Learn from personal data without exposing the people in it."""
+    for name in names:
+        module = import_module(f"karakasa.cli.{HOMES[name]}")
+        root.add_command(getattr(module, name.replace("-", "_")))
+    return click.version_option(package_name="karakasa", message="%(version)s")(root)
 
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command and return its exit status: 0 done, 1 a check failed, 2 input refused."""
-    # Most commands are in the module of their name, and start sooner without the others.
-    modules = [word for word in arguments[:1] if word in COMMAND_MODULES] or COMMAND_MODULES
+    root = build([word for word in arguments[:1] if word in HOMES] or tuple(HOMES))
     try:
         with progress.shown_on(TerminalDisplay()):
-            build(modules)(list(arguments), prog_name="karakasa")
+            root.main(arguments, prog_name="karakasa", standalone_mode=False)
     except KarakasaError as error:
         tell(f"Error: {error}")
         return error.exit_status
+    except click.ClickException as error:
+        error.show()
+        return REFUSED
+    except click.Abort:
+        tell("Stopped.")
+        return INTERRUPTED
     except MemoryError:
         tell("Error: The machine ran out of memory. Close other programs, or use fewer columns.")
-        return 2
-    except SystemExit as ending:
-        if ending.code == INTERRUPTED:
-            tell("Stopped.")
-        return int(ending.code or 0)
+        return REFUSED
     return 0
-
-
-def _interrupt(_signal: int, _frame: FrameType | None) -> None:
-    raise KeyboardInterrupt
 
 
 def main() -> None:
@@ -95,5 +80,5 @@ def main() -> None:
     # take a fifth of a short command's time.
     gc.set_threshold(200_000, 20, 20)
     atexit.register(gc.freeze)
-    signal.signal(signal.SIGTERM, _interrupt)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.exit(run(sys.argv[1:]))

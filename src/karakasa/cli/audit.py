@@ -3,24 +3,25 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from karakasa.cli.options import (
-    Cluster,
-    Data,
-    Json,
-    Memory,
-    Person,
-    Quasi,
-    Report,
-    Sensitive,
-    by_column,
-    reads_table,
+    CLUSTER,
+    DATA,
+    HIERARCHY,
+    JSON,
+    MEMORY,
+    PERSON,
+    QUASI,
+    REPORT,
+    SENSITIVE,
 )
-from karakasa.cli.terminal import show, show_json, show_table, tell
+from karakasa.cli.parsing import path
+from karakasa.cli.terminal import finish, show, show_table
 from karakasa.files import check_outputs, write_file
+from karakasa.tables.source import TableFile
 from karakasa.wording import counted, percent
 
 if TYPE_CHECKING:
@@ -28,77 +29,53 @@ if TYPE_CHECKING:
     from karakasa.anonymity.auditing.linkage import Linkage
 
 CAUSES_SHOWN = 5
+_POSITIVE = click.IntRange(min=1)
 
-commands = typer.Typer()
 
-
-@commands.command()
-@reads_table
+@click.command()
+@QUASI
+@SENSITIVE
+@PERSON
+@click.option(
+    "--require-k", type=_POSITIVE, metavar="N", help="Exit with status 1 if k is below N."
+)
+@click.option("--require-l", type=_POSITIVE, metavar="N", help="Likewise if distinct l is below N.")
+@click.option("--require-t", type=float, metavar="X", help="Likewise if t is above X.")
+@path("--original", help="The table before protection, to attack it.")
+@HIERARCHY
+@click.option("--sampling-fraction", type=float, help="The share of the population in the table.")
+@click.option("--threshold", default=0.09, help="The highest acceptable risk.")
+@click.option("-l", default=2, help="The l of recursive (c, l)-diversity.")
+@REPORT
+@MEMORY
+@CLUSTER
+@JSON
+@DATA
 def audit(
-    data: Data,
-    quasi: Quasi = None,
-    sensitive: Sensitive = None,
-    person: Person = None,
-    require_k: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Exit with status 1 if k is below N.")
-    ] = None,
-    require_l: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Likewise if distinct l is below N.")
-    ] = None,
-    require_t: Annotated[
-        float | None, typer.Option(metavar="X", help="Likewise if t is above X.")
-    ] = None,
-    original: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The table before protection, to attack it.")
-    ] = None,
-    hierarchy: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN=FILE", help="What a column's labels mean, in ARX's format."),
-    ] = None,
-    sampling_fraction: Annotated[
-        float | None, typer.Option(metavar="X", help="The share of the population in the table.")
-    ] = None,
-    threshold: Annotated[
-        float, typer.Option(metavar="X", help="The highest acceptable risk.")
-    ] = 0.09,
-    l: Annotated[int, typer.Option("-l", help="The l of recursive (c, l)-diversity.")] = 2,
-    report: Report = None,
-    memory: Memory = None,
-    cluster: Cluster = None,
-    as_json: Json = False,
+    data: TableFile, original: Path | None, report: Path | None, as_json: bool, **options: Any
 ) -> None:
     """Measure k, l, t and the risk of re-identification in any table."""
     from karakasa.anonymity.auditing import examine
     from karakasa.tables.manifest import manifest_path
 
-    hierarchies = by_column(hierarchy or [])
-    inputs = [data, manifest_path(data), original, *hierarchies.values()]
+    required = [options.pop(f"require_{measure}") for measure in "klt"]
+    inputs = [data, manifest_path(data), original, *(options["hierarchy"] or {}).values()]
     check_outputs(report, inputs=inputs)
-    found = examine.audit(
-        data,
-        quasi,
-        sensitive,
-        person=person,
-        original=original and replace(data, path=original, sheet=None, encoding=None),
-        hierarchy=hierarchies,
-        sampling_fraction=sampling_fraction,
-        threshold=threshold,
-        l=l,
-        memory=memory,
-        cluster=cluster,
-    )
-    shortfalls = found.shortfalls(require_k, require_l, require_t)
-    tell(*found.notes)
+    source = original and replace(data, path=original, sheet=None, encoding=None)
+    found = examine.audit(data, original=source, **options)
+    shortfalls = found.shortfalls(*required)
     if report:
         from karakasa.reports.audit import audit_report
 
         write_file(report, audit_report(found, Path(data).name), inputs=inputs, private=True)
-        tell(f"Wrote {report}.")
-    if as_json:
-        show_json({**found.to_dict(), "shortfalls": shortfalls})
-    else:
-        _summarize(found)
-    found.require(require_k, require_l, require_t)
+    finish(
+        as_json,
+        lambda: {**found.to_dict(), "shortfalls": shortfalls},
+        lambda: _summarize(found),
+        notes=found.notes,
+        files=[report],
+    )
+    found.require(*required)
 
 
 def _summarize(found: "Audit") -> None:
@@ -123,7 +100,7 @@ def _summarize(found: "Audit") -> None:
         show(*_attack(found.linkage))
     show("")
     show_table(
-        ["Cause of risk", "Values", "Average risk alone", "Without it"],
+        ["cause of risk", "values", "average risk alone", "without it"],
         [
             (cause.column, f"{cause.values:,}", percent(cause.alone), percent(cause.without))
             for cause in found.causes[:CAUSES_SHOWN]

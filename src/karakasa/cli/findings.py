@@ -1,12 +1,14 @@
 """The miners' options and printed results, the same whoever answered the questions."""
 
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
-from karakasa.cli.terminal import show, show_json, show_table, tell
+from karakasa.cli.parsing import Decorator, together
+from karakasa.cli.terminal import finish, show, show_table, tell
 
 if TYPE_CHECKING:
     from karakasa.mining.crosstab import CrossTable, Independence
@@ -15,27 +17,34 @@ if TYPE_CHECKING:
     from karakasa.mining.rules import RuleSet
     from karakasa.mining.tree import Tree
 
-Columns = Annotated[str | None, typer.Option(metavar="A,B", help="The columns to use.")]
-OptionalSchema = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Each column's public range or values, in TOML.")
-]
-Support = Annotated[float, typer.Option(help="The least share of rows that hold an itemset.")]
-Confidence = Annotated[
-    float, typer.Option(help="The least share of a rule's rows that bear it out.")
-]
-MaxSize = Annotated[int, typer.Option(help="The most items in an itemset.")]
-MaxDepth = Annotated[int | None, typer.Option(help="The most tests on the way to a tree's leaf.")]
-MinRows = Annotated[
-    int | None,
-    typer.Option(help="Split a tree's node from this many rows up. [default: 2% of all]"),
-]
-MinLeaf = Annotated[int | None, typer.Option(help="A smaller leaf takes its parent's label.")]
-
 RULES_SHOWN = 25
 _WITHHELD = "withheld"
 
-# What a command adds to the JSON object, such as the budget left.
-Extra = Mapping[str, object] | None
+
+def rule_limits(max_size: int = 4) -> Decorator:
+    return together(
+        click.option("--support", default=0.05, help="The least share of rows with an itemset."),
+        click.option(
+            "--confidence", default=0.6, help="The least share of a rule's rows that bear it out."
+        ),
+        click.option("--max-size", default=max_size, help="The most items in an itemset."),
+    )
+
+
+def tree_limits(max_depth: int | None = None) -> Decorator:
+    return together(
+        click.option(
+            "--max-depth", type=int, default=max_depth, help="The most tests on the way to a leaf."
+        ),
+        click.option(
+            "--min-rows",
+            type=int,
+            help="Split a node from this many rows up.  [default: 2% of all]",
+        ),
+        click.option(
+            "--min-leaf", type=int, help="A smaller leaf takes its parent's label.  [default: 5]"
+        ),
+    )
 
 
 def figure(value: float) -> str:
@@ -52,18 +61,32 @@ def interval(estimate: "Estimate | None") -> str:
     return f"{figure(estimate.value)} ({figure(estimate.low)} to {figure(estimate.high)})"
 
 
-def show_tree(tree: "Tree", as_json: bool, extra: Extra = None) -> None:
-    if as_json:
-        show_json({"tree": tree.model_dump(mode="json"), "rules": tree.rules(), **(extra or {})})
-    else:
-        show(*tree.rules().split("\n"))
+def finish_tree(tree: "Tree", as_json: bool, *files: Path | None, **extra: object) -> None:
+    """`files` were written, the model first. `extra` joins the JSON, such as the budget left."""
+    finish(
+        as_json,
+        lambda: {"tree": tree.model_dump(mode="json"), "rules": tree.rules(), **extra},
+        lambda: show(*tree.rules().split("\n")),
+        notes=tree.notes,
+        files=files,
+        next_step=how_to_predict(files[0]),
+    )
 
 
-def show_cross_table(table: "CrossTable", as_json: bool, extra: Extra = None) -> None:
-    tell(*table.notes)
-    if as_json:
-        show_json({**table.to_json(), **(extra or {})})
-        return
+def how_to_predict(model: Path | None) -> str:
+    return f"Apply it with: karakasa predict {shlex.quote(str(model))} DATA -o OUT"
+
+
+def finish_cross_table(table: "CrossTable", as_json: bool, **extra: object) -> None:
+    finish(
+        as_json,
+        lambda: table.to_json() | extra,
+        lambda: _show_cross_table(table),
+        notes=table.notes,
+    )
+
+
+def _show_cross_table(table: "CrossTable") -> None:
     if table.cells:
         _show_cells(table)
     if table.test:
@@ -116,11 +139,13 @@ def _verdict(test: "Independence") -> str:
     return text + (". Some cells expect under 5 rows, so p is rough." if test.sparse else ".")
 
 
-def show_statistics(statistics: "Statistics", as_json: bool, extra: Extra = None) -> None:
-    tell(*statistics.notes)
-    if as_json:
-        show_json({**statistics.to_json(), **(extra or {})})
-        return
+def finish_statistics(found: "Statistics", as_json: bool, **extra: object) -> None:
+    finish(
+        as_json, lambda: found.to_json() | extra, lambda: _show_statistics(found), notes=found.notes
+    )
+
+
+def _show_statistics(statistics: "Statistics") -> None:
     rows = (
         [
             name,
@@ -143,15 +168,22 @@ def show_statistics(statistics: "Statistics", as_json: bool, extra: Extra = None
             tell(f"These are the strongest {RULES_SHOWN} of {len(pairs):,}; --json gives all.")
 
 
-def show_rules(found: "RuleSet", as_json: bool, extra: Extra = None) -> None:
+def finish_rules(found: "RuleSet", as_json: bool, *files: Path | None, **extra: object) -> None:
+    notes = list(found.notes)
+    if found.capped:
+        notes.append(f"Itemsets stop at {len(found.levels)} items; --max-size allows larger ones.")
+    finish(
+        as_json,
+        lambda: found.to_json() | extra,
+        lambda: _show_rules(found),
+        notes=notes,
+        files=files,
+    )
+
+
+def _show_rules(found: "RuleSet") -> None:
     from karakasa.mining.estimate import Estimate
 
-    tell(*found.notes)
-    if found.capped:
-        tell(f"Itemsets stop at {len(found.levels)} items; --max-size allows larger ones.")
-    if as_json:
-        show_json({**found.to_json(), **(extra or {})})
-        return
     measures = [name for name in ("support", "confidence", "lift") if name in found.rules.columns]
     rows = [
         [" and ".join(rule["antecedent"]), rule["consequent"]]
@@ -170,12 +202,8 @@ def show_rules(found: "RuleSet", as_json: bool, extra: Extra = None) -> None:
         show(f"{summary} A lower --support or --confidence may find some.")
         return
     show_table(["if", "then", *measures], rows)
-    more = len(found.rules) > len(rows)
-    tell(
-        summary
-        + (
+    if len(found.rules) > len(rows):
+        summary += (
             f" Shown: the first {len(rows)} that improve on a shorter rule. --json gives all."
-            if more
-            else ""
         )
-    )
+    tell(summary)

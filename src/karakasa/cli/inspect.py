@@ -2,46 +2,42 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from karakasa.cli.options import Data, Json, OptionalTarget, Person, Sensitive, reads_table
-from karakasa.cli.terminal import show_json, show_table, tell
+from karakasa.cli.options import DATA, JSON, OPTIONAL_TARGET, PERSON, SENSITIVE
+from karakasa.cli.parsing import path
+from karakasa.cli.terminal import finish, show_table
 from karakasa.files import check_outputs
+from karakasa.tables.source import TableFile
 
-commands = typer.Typer()
 
-
-@commands.command()
-@reads_table
-def inspect(
-    data: Data,
-    output: Annotated[
-        Path | None, typer.Option("-o", "--output", metavar="PLAN.toml", help="Write a plan.")
-    ] = None,
-    target: OptionalTarget = None,
-    sensitive: Sensitive = None,
-    person: Person = None,
-    as_json: Json = False,
-) -> None:
+@click.command()
+@path("-o", "--output", metavar="PLAN.toml", help="Write a plan.")
+@OPTIONAL_TARGET
+@SENSITIVE
+@PERSON
+@JSON
+@DATA
+def inspect(data: TableFile, output: Path | None, as_json: bool, **options: Any) -> None:
     """Show what each column holds and the role we suggest."""
     from karakasa.anonymity import inspection
 
     check_outputs(output, inputs=[data])
-    found = inspection.inspect(data, target=target, sensitive=sensitive, person=person)
-    tell(*found.notes)
-    if as_json:
-        columns = [asdict(column) for column in found.columns]
-        show_json({"rows": found.rows, "columns": columns, "notes": found.notes})
-    else:
-        show_table(
-            ["column", "kind", "blanks", "distinct", "unique", "role", "reason"],
-            [
-                (c.name, c.kind, c.blanks, c.distinct, f"{c.uniqueness:.0%}", c.role, c.reason)
-                for c in found.columns
-            ],
-        )
-    if output is not None:
+    found = inspection.inspect(data, **options)
+    if output:
         found.save_plan(output)
-        tell(f"Wrote {output}. Edit it, then pass it to `karakasa anonymize` with --plan.")
+    header = ["column", "kind", "blanks", "distinct", "unique", "role", "reason"]
+    rows = [
+        (c.name, c.kind, c.blanks, c.distinct, f"{c.uniqueness:.0%}", c.role, c.reason)
+        for c in found.columns
+    ]
+    finish(
+        as_json,
+        lambda: {"rows": found.rows, "columns": [asdict(column) for column in found.columns]},
+        lambda: show_table(header, rows),
+        notes=found.notes,
+        files=[output],
+        next_step="Edit it, then pass it to `karakasa anonymize` with --plan.",
+    )

@@ -1,156 +1,92 @@
 """`karakasa joint`: mining that organisations run together."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from karakasa.cli import findings, joint_lists
-from karakasa.cli.options import (
-    CountRows,
-    Data,
-    Json,
-    OneRowEach,
-    OptionalOutput,
-    Target,
-)
-from karakasa.cli.parties import inputs_of, joint_task, sign_off
+from karakasa.cli.options import COLUMNS, DATA, JSON, ONE_ROW_EACH, OPTIONAL_OUTPUT, TARGET
+from karakasa.cli.parsing import Group, path, together
+from karakasa.cli.parties import LINK, inputs_of, sign_off
 from karakasa.files import check_outputs
+from karakasa.tables.source import TableFile
 
 if TYPE_CHECKING:
     from karakasa.joint.link import Link
 
-commands = typer.Typer()
-group = typer.Typer(no_args_is_help=True, help="Mine with others, without showing them your rows.")
-group.add_typer(joint_lists.commands)
-commands.add_typer(group, name="joint")
+joint = Group("joint", help="Mine with others, without showing them your rows.")
 
-Schema = Annotated[
-    Path, typer.Option(metavar="FILE", help="The public schema, the same on both sides.")
-]
-MinPeople = Annotated[int, typer.Option(help="Withhold a figure with fewer people on a side.")]
+_SCHEMA = path("--schema", required=True, help="The public schema, the same on both sides.")
+_MIN_PEOPLE = click.option(
+    "--min-people", default=5, help="Withhold a figure with fewer people on a side."
+)
+_TASK = together(ONE_ROW_EACH, LINK, JSON, DATA)
 
 
-@group.command()
-@joint_task
-def tree(
-    data: Data,
-    link: "Link",
-    schema: Schema,
-    target: Target,
-    output: OptionalOutput = None,
-    max_depth: findings.MaxDepth = None,
-    min_rows: findings.MinRows = None,
-    min_leaf: findings.MinLeaf = 5,
-    person: OneRowEach = None,
-    count_rows: CountRows = False,
-    json: Json = False,
-) -> None:
+@joint.command()
+@_SCHEMA
+@TARGET
+@OPTIONAL_OUTPUT
+@findings.tree_limits()
+@_TASK
+def tree(data: TableFile, link: "Link", output: Path | None, as_json: bool, **options: Any) -> None:
     """Grow the decision tree of both sides' rows. Only the tree is revealed."""
     from karakasa.joint import growing
 
-    inputs = inputs_of(link, data, schema)
+    inputs = inputs_of(link, data, options["schema"])
     check_outputs(output, inputs=inputs)
-    limits = {"max_depth": max_depth, "min_rows": min_rows, "min_leaf": min_leaf}
-    given = {name: limit for name, limit in limits.items() if limit is not None}
-    outcome = growing.tree(
-        data, link, schema=schema, target=target, person=person, count_rows=count_rows, **given
-    )
+    given = {name: value for name, value in options.items() if value is not None}
+    outcome = growing.tree(data, link, **given)
     if output:
         outcome.result.save(output, inputs=inputs)
-    findings.show_tree(outcome.result, json, outcome.about())
-    sign_off(outcome, output)
+    findings.finish_tree(outcome.result, as_json, output, **outcome.about())
+    sign_off(outcome)
 
 
-@group.command()
-@joint_task
-def rules(
-    data: Data,
-    link: "Link",
-    schema: Schema,
-    columns: findings.Columns = None,
-    support: findings.Support = 0.05,
-    confidence: findings.Confidence = 0.6,
-    max_size: findings.MaxSize = 4,
-    counts: Annotated[
-        bool, typer.Option("--counts", help="Also reveal support, confidence and lift.")
-    ] = False,
-    min_people: MinPeople = 5,
-    person: OneRowEach = None,
-    count_rows: CountRows = False,
-    json: Json = False,
-) -> None:
+@joint.command()
+@_SCHEMA
+@COLUMNS
+@findings.rule_limits()
+@click.option("--counts", is_flag=True, help="Also reveal support, confidence and lift.")
+@_MIN_PEOPLE
+@_TASK
+def rules(as_json: bool, **options: Any) -> None:
     """Find which association rules pass on both sides' rows."""
     from karakasa.joint import itemsets
 
-    outcome = itemsets.rules(
-        data,
-        link,
-        schema=schema,
-        columns=columns,
-        support=support,
-        confidence=confidence,
-        max_size=max_size,
-        counts=counts,
-        min_people=min_people,
-        person=person,
-        count_rows=count_rows,
-    )
-    findings.show_rules(outcome.result, json, outcome.about())
+    outcome = itemsets.rules(**options)
+    findings.finish_rules(outcome.result, as_json, **outcome.about())
     sign_off(outcome)
 
 
-@group.command()
-@joint_task
-def table(
-    data: Data,
-    link: "Link",
-    schema: Schema,
-    columns: findings.Columns = None,
-    min_people: MinPeople = 5,
-    person: OneRowEach = None,
-    count_rows: CountRows = False,
-    json: Json = False,
-) -> None:
+@joint.command()
+@_SCHEMA
+@COLUMNS
+@_MIN_PEOPLE
+@_TASK
+def table(as_json: bool, **options: Any) -> None:
     """Cross-tabulate both sides' rows, and test for association without showing small cells."""
     from karakasa.joint import crosstabs
 
-    outcome = crosstabs.table(
-        data,
-        link,
-        schema=schema,
-        columns=columns,
-        min_people=min_people,
-        person=person,
-        count_rows=count_rows,
-    )
-    findings.show_cross_table(outcome.result, json, outcome.about())
+    outcome = crosstabs.table(**options)
+    findings.finish_cross_table(outcome.result, as_json, **outcome.about())
     sign_off(outcome)
 
 
-@group.command()
-@joint_task
-def stats(
-    data: Data,
-    link: "Link",
-    schema: Schema,
-    columns: findings.Columns = None,
-    min_people: MinPeople = 5,
-    person: OneRowEach = None,
-    count_rows: CountRows = False,
-    json: Json = False,
-) -> None:
+@joint.command()
+@_SCHEMA
+@COLUMNS
+@_MIN_PEOPLE
+@_TASK
+def stats(as_json: bool, **options: Any) -> None:
     """Means, variances and correlations of both sides' rows."""
     from karakasa.joint import statistics
 
-    outcome = statistics.stats(
-        data,
-        link,
-        schema=schema,
-        columns=columns,
-        min_people=min_people,
-        person=person,
-        count_rows=count_rows,
-    )
-    findings.show_statistics(outcome.result, json, outcome.about())
+    outcome = statistics.stats(**options)
+    findings.finish_statistics(outcome.result, as_json, **outcome.about())
     sign_off(outcome)
+
+
+for command in (joint_lists.match, joint_lists.repeats, joint_lists.aggregate):
+    joint.add_command(command)

@@ -1,96 +1,93 @@
 """`karakasa joint match`, `repeats` and `aggregate`: the tasks on lists of ids."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from karakasa.cli.options import (
-    CountRows,
-    Data,
-    Json,
-    OneRowEach,
-    OptionalOutput,
-    Output,
+    DATA,
+    JSON,
+    ONE_ROW_EACH,
+    OPTIONAL_OUTPUT,
+    OUTPUT,
     check_table_output,
 )
-from karakasa.cli.parties import ADDRESS, TIMEOUT, Key, Timeout, inputs_of, joint_task, sign_off
-from karakasa.cli.terminal import show, show_json
+from karakasa.cli.parsing import choice, repeated, together
+from karakasa.cli.parties import ADDRESS, KEY, LINK, TIMEOUT, inputs_of, sign_off
+from karakasa.cli.terminal import finish, show
 from karakasa.errors import InputError
 from karakasa.files import PathLike
+from karakasa.tables.source import TableFile
 
 if TYPE_CHECKING:
     from karakasa.joint.link import Link
     from karakasa.joint.matching import Matches
+    from karakasa.joint.meeting import Outcome
 
-commands = typer.Typer()
+_ON = repeated(
+    "--on",
+    required=True,
+    metavar="A,B",
+    help="The id columns. SHARED=OWN renames one to the others' name.",
+)
+_ROUND = together(
+    repeated(
+        "--member",
+        "members",
+        type=Path,
+        required=True,
+        metavar="M.pub",
+        help="Each member's public key.",
+    ),
+    click.option(
+        "-t", "--threshold", type=int, required=True, help="The fewest lists an id is on."
+    ),
+)
 
-On = Annotated[
-    list[str],
-    typer.Option(metavar="A,B", help="The id columns. SHARED=OWN renames one to the others' name."),
-]
-Members = Annotated[
-    list[Path], typer.Option("--member", metavar="M.pub", help="Each member's public key.")
-]
-Threshold = Annotated[int, typer.Option("-t", "--threshold", help="The fewest lists an id is on.")]
 
-
-@commands.command()
-@joint_task
+@click.command()
+@_ON
+@OPTIONAL_OUTPUT
+@click.option("--count-only", is_flag=True, help="Reveal how many ids match, and no id.")
+@click.option("--sum", metavar="COLUMN", help="Reveal its sum over matches, and no id.")
+@choice("--learner", "both", "listener", "connector", default="both", help="Who gets the result.")
+@click.option(
+    "--min-people", type=int, help="Withhold a count or sum of fewer people.  [default: 5]"
+)
+@ONE_ROW_EACH
+@LINK
+@JSON
+@DATA
 def match(
-    data: Data,
-    link: "Link",
-    on: On,
-    output: OptionalOutput = None,
-    count_only: Annotated[
-        bool, typer.Option("--count-only", help="Reveal how many ids match, and no id.")
-    ] = False,
-    sum: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Reveal its sum over matches, and no id.")
-    ] = None,
-    learner: Annotated[
-        Literal["both", "listener", "connector"], typer.Option(help="Who gets the result.")
-    ] = "both",
-    min_people: Annotated[
-        int | None, typer.Option(help="Withhold a count or sum of fewer people. [default: 5]")
-    ] = None,
-    person: OneRowEach = None,
-    count_rows: CountRows = False,
-    json: Json = False,
+    data: TableFile, link: "Link", output: Path | None, as_json: bool, **options: Any
 ) -> None:
     """Find the ids that both sides have, and nothing of the others."""
     from karakasa.joint import matching
 
+    learner, summed = options["learner"], options["sum"]
     we_learn = matching.learns(link, learner)
     if output and not we_learn:
         raise InputError(f"Only the {learner} gets a result to write.", "Leave out -o.")
-    if we_learn and not (output or count_only or sum is not None):
+    if we_learn and not (output or options["count_only"] or summed is not None):
         raise InputError("The matching rows need a file.", "Give -o OUT, or --count-only.")
     inputs = inputs_of(link, data)
     check_table_output(output, inputs=inputs)
-    outcome = matching.match(
-        data,
-        link,
-        on=on,
-        count_only=count_only,
-        sum=sum,
-        learner=learner,
-        min_people=min_people,
-        person=person,
-        count_rows=count_rows,
-    )
+    outcome = matching.match(data, link, **options)
     found = outcome.result
-    figures = {"count": found.count} | ({} if sum is None else {"sum": _plain_sum(found)})
+    figures = {"count": found.count} | ({} if summed is None else {"sum": _plain_sum(found)})
     if output:
         texts = {name: [None if n is None else str(n)] for name, n in figures.items()}
         _write(texts if found.rows is None else found.rows, output, inputs)
-    if json:
-        sizes = {"own_ids": found.own_ids, "their_ids": found.their_ids}
-        show_json({**figures, **sizes, **outcome.about()})
-    else:
-        show(f"We have {found.own_ids:,} ids, and they have {found.their_ids:,}.")
-        show(*(_match_lines(found, sum) if we_learn else [f"The result went to the {learner}."]))
-    sign_off(outcome, output)
+    sizes = {"own_ids": found.own_ids, "their_ids": found.their_ids}
+    lines = _match_lines(found, summed) if we_learn else [f"The result went to the {learner}."]
+    finish(
+        as_json,
+        lambda: {**figures, **sizes, **outcome.about()},
+        lambda: show(f"We have {found.own_ids:,} ids, and they have {found.their_ids:,}.", *lines),
+        files=[output],
+    )
+    sign_off(outcome)
 
 
 def _plain_sum(found: "Matches") -> float | None:
@@ -108,53 +105,47 @@ def _match_lines(found: "Matches", column: str | None) -> list[str]:
     ]
 
 
-@commands.command()
-@joint_task
-def repeats(
-    data: Data,
-    link: "Link",
-    on: On,
-    output: Output,
-    members: Members,
-    threshold: Threshold,
-    json: Json = False,
-) -> None:
+@click.command()
+@_ON
+@OUTPUT
+@_ROUND
+@LINK
+@JSON
+@DATA
+def repeats(data: TableFile, link: "Link", output: Path, as_json: bool, **options: Any) -> None:
     """Find which of our ids are on at least t of N lists. --peer is the aggregator."""
     from karakasa.joint import repeating
 
-    inputs = inputs_of(link, data, *members)
+    inputs = inputs_of(link, data, *options["members"])
     check_table_output(output, inputs=inputs)
-    outcome = repeating.repeats(data, link, on=on, members=members, threshold=threshold)
+    outcome = repeating.repeats(data, link, **options)
     _write(outcome.result.rows, output, inputs)
-    if json:
-        show_json({"count": outcome.result.count, **outcome.about()})
-    else:
-        show(f"Our ids on at least {threshold} lists: {outcome.result.count:,}.")
-    sign_off(outcome, output)
+    _finish_round(outcome, f"Our ids on at least {options['threshold']} lists", as_json, output)
 
 
-@commands.command()
-def aggregate(
-    key: Key,
-    members: Members,
-    threshold: Threshold,
-    listen: Annotated[str, typer.Option(metavar=ADDRESS, help="Wait here for the members.")],
-    timeout: Timeout = TIMEOUT,
-    wait: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="Give up if a member has not come.")
-    ] = None,
-    json: Json = False,
-) -> None:
+@click.command()
+@KEY
+@_ROUND
+@click.option("--listen", required=True, metavar=ADDRESS, help="Wait here for the members.")
+@TIMEOUT
+@click.option("--wait", type=float, metavar="SECONDS", help="Give up if a member has not come.")
+@JSON
+def aggregate(as_json: bool, **options: Any) -> None:
     """Be the aggregator for one round of `repeats`. It sees no id."""
     from karakasa.joint import repeating
 
-    outcome = repeating.aggregate(
-        key=key, members=members, threshold=threshold, listen=listen, timeout=timeout, wait=wait
+    outcome = repeating.aggregate(**options)
+    _finish_round(outcome, f"Ids on at least {options['threshold']} lists", as_json)
+
+
+def _finish_round(outcome: "Outcome[Any]", what: str, as_json: bool, *files: Path) -> None:
+    count = outcome.result.count
+    finish(
+        as_json,
+        lambda: {"count": count, **outcome.about()},
+        lambda: show(f"{what}: {count:,}."),
+        files=files,
     )
-    if json:
-        show_json({"count": outcome.result.count, **outcome.about()})
-    else:
-        show(f"Ids on at least {threshold} lists: {outcome.result.count:,}.")
     sign_off(outcome)
 
 

@@ -1,28 +1,28 @@
 """`karakasa keygen`."""
 
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
-from karakasa.cli.options import Json
-from karakasa.cli.terminal import show, show_json
-
-commands = typer.Typer()
+from karakasa.cli.options import JSON
+from karakasa.cli.terminal import finish, show
 
 
-@commands.command()
-def keygen(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="Writes NAME.key and NAME.pub.")],
-    json: Json = False,
-) -> None:
+@click.command()
+@click.argument("name", help="Writes NAME.key and NAME.pub.")
+@JSON
+def keygen(name: str, as_json: bool) -> None:
     """Make a key pair for joint mining, a survey or opening ring signatures."""
     from karakasa.crypto import identity
 
     fingerprint = identity.keygen(name).public.fingerprint
-    if json:
-        show_json({"key": f"{name}.key", "public": f"{name}.pub", "fingerprint": fingerprint})
-    else:
-        show(
-            f"{name}.key is secret, and stays on this machine.",
-            f"{name}.pub is the file to send. Its fingerprint is {fingerprint}.",
-        )
+    key, public = Path(f"{name}.key"), Path(f"{name}.pub")
+    finish(
+        as_json,
+        lambda: {"key": key, "public": public, "fingerprint": fingerprint},
+        lambda: show(
+            f"{key} is secret, and stays on this machine.",
+            f"{public} is the file to send. Its fingerprint is {fingerprint}.",
+        ),
+        files=[key, public],
+    )

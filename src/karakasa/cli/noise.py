@@ -1,147 +1,109 @@
 """`karakasa noise`: randomize answers, and estimate what they were."""
 
 import math
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from karakasa.cli.options import (
+    DATA,
+    JSON,
+    KEEP,
+    MEMORY,
+    ONE_ROW_EACH,
+    OUTPUT,
+    REPORT,
+    SCHEMA,
     WEAK_EPSILON,
-    CountRows,
-    Data,
-    Json,
-    Keep,
-    Memory,
-    OneRowEach,
-    Output,
-    Report,
     check_table_output,
-    reads_table,
 )
-from karakasa.cli.terminal import show, show_json, show_table, tell
-from karakasa.files import PathLike, check_outputs, write_file
+from karakasa.cli.parsing import Group, together
+from karakasa.cli.terminal import finish, show, show_table
+from karakasa.files import check_outputs, write_file
+from karakasa.tables.source import TableFile
 
 if TYPE_CHECKING:
+    from karakasa.noise.distribution import Distribution
     from karakasa.noise.exposure import Exposure
     from karakasa.noise.large import LargeNoisyTable
     from karakasa.noise.noisy_table import NoisyTable
 
-commands = typer.Typer()
-group = typer.Typer(no_args_is_help=True)
-commands.add_typer(group, name="noise", help="Randomize answers, and estimate what they were.")
+noise = Group("noise", help="Randomize answers, and estimate what they were.")
+
+_STRENGTH = together(
+    click.option(
+        "--epsilon", type=float, help="Local differential privacy: the budget for a whole row."
+    ),
+    click.option(
+        "--gaussian",
+        type=float,
+        metavar="PERCENT",
+        help="Add Gaussian noise instead. Its guarantee is weak.",
+    ),
+    click.option(
+        "--uniform",
+        type=float,
+        metavar="PERCENT",
+        help="Add uniform noise instead. It has no guarantee.",
+    ),
+)
 
 
-SchemaFile = Annotated[
-    Path, typer.Option(metavar="FILE", help="Each column's public range or values, in TOML.")
-]
-Epsilon = Annotated[
-    float | None, typer.Option(help="Local differential privacy: the budget for a whole row.")
-]
-Gaussian = Annotated[
-    float | None,
-    typer.Option(metavar="PERCENT", help="Add Gaussian noise instead. Its guarantee is weak."),
-]
-Uniform = Annotated[
-    float | None,
-    typer.Option(metavar="PERCENT", help="Add uniform noise instead. It has no guarantee."),
-]
-
-
-@group.command()
-@reads_table
-def apply(
-    data: Data,
-    schema: SchemaFile,
-    output: Output,
-    epsilon: Epsilon = None,
-    gaussian: Gaussian = None,
-    uniform: Uniform = None,
-    keep: Keep = None,
-    person: OneRowEach = None,
-    count_rows: CountRows = False,
-    memory: Memory = None,
-    json: Json = False,
-) -> None:
+@noise.command()
+@SCHEMA
+@OUTPUT
+@_STRENGTH
+@KEEP
+@ONE_ROW_EACH
+@MEMORY
+@JSON
+@DATA
+def apply(**options: Any) -> None:
     """Randomize the schema's columns, and drop the others."""
     from karakasa.noise import applying
 
-    _check(output, data, schema)
-    strength = {"epsilon": epsilon, "gaussian": gaussian, "uniform": uniform}
-    noisy = applying.apply(
-        data,
-        schema=schema,
-        keep=keep or (),
-        person=person,
-        count_rows=count_rows,
-        memory=memory,
-        **strength,
-    )
-    _finish(noisy, output, json)
+    _write(applying.apply, **options)
 
 
-@group.command()
-@reads_table
-def simulate(
-    data: Data,
-    schema: SchemaFile,
-    output: Output,
-    seed: Annotated[int, typer.Option(help="Decides the noise.")],
-    epsilon: Epsilon = None,
-    gaussian: Gaussian = None,
-    uniform: Uniform = None,
-    keep: Keep = None,
-    person: OneRowEach = None,
-    count_rows: CountRows = False,
-    json: Json = False,
-) -> None:
+@noise.command()
+@SCHEMA
+@OUTPUT
+@click.option("--seed", type=int, required=True, help="Decides the noise.")
+@_STRENGTH
+@KEEP
+@ONE_ROW_EACH
+@JSON
+@DATA
+def simulate(**options: Any) -> None:
     """As apply, with repeatable noise for experiments. It gives no privacy."""
     from karakasa.noise import applying
 
-    _check(output, data, schema)
-    strength = {"epsilon": epsilon, "gaussian": gaussian, "uniform": uniform}
-    noisy = applying.simulate(
-        data,
-        schema=schema,
-        seed=seed,
-        keep=keep or (),
-        person=person,
-        count_rows=count_rows,
-        **strength,
-    )
-    _finish(noisy, output, json)
+    _write(applying.simulate, **options)
 
 
-@group.command()
-@reads_table
-def collect(
-    data: Data,
-    schema: SchemaFile,
-    output: Output,
-    epsilon: Annotated[float, typer.Option(help="The budget that the respondents used.")],
-    person: OneRowEach = None,
-    count_rows: CountRows = False,
-    json: Json = False,
-) -> None:
+@noise.command()
+@SCHEMA
+@OUTPUT
+@click.option("--epsilon", type=float, required=True, help="The budget that the respondents used.")
+@ONE_ROW_EACH
+@JSON
+@DATA
+def collect(**options: Any) -> None:
     """Give a manifest to records that respondents randomized themselves. It adds no noise."""
     from karakasa.noise import applying
 
-    _check(output, data, schema)
-    noisy = applying.collect(
-        data, schema=schema, epsilon=epsilon, person=person, count_rows=count_rows
-    )
-    _finish(noisy, output, json)
+    _write(applying.collect, **options)
 
 
-@group.command()
-@reads_table
-def estimate(
-    data: Data,
-    column: Annotated[str, typer.Option(metavar="NAME", help="The noised column.")],
-    report: Report = None,
-    json: Json = False,
-) -> None:
+@noise.command()
+@click.option("--column", required=True, metavar="COLUMN", help="The noised column.")
+@REPORT
+@JSON
+@DATA
+def estimate(data: TableFile, column: str, report: Path | None, as_json: bool) -> None:
     """Reconstruct a column's true distribution. --report plots it."""
     from karakasa.noise import distribution
     from karakasa.tables.manifest import manifest_path
@@ -153,10 +115,10 @@ def estimate(
         from karakasa.reports.noise import distribution_page
 
         write_file(report, distribution_page(found), inputs=inputs)
-    tell(*found.notes)
-    if json:
-        show_json(found.to_json())
-        return
+    finish(as_json, found.to_json, lambda: _show_shares(found), notes=found.notes, files=[report])
+
+
+def _show_shares(found: "Distribution") -> None:
     tallest = max(share.value for share in found.shares.values())
     rows = (
         [
@@ -171,23 +133,27 @@ def estimate(
     show_table([found.column, "estimated", "95% interval", "as reported", ""], rows)
 
 
-def _check(output: Path, *inputs: PathLike) -> None:
+def _write(
+    make: Callable[..., "NoisyTable | LargeNoisyTable"],
+    data: TableFile,
+    output: Path,
+    as_json: bool,
+    **options: Any,
+) -> None:
     from karakasa.tables.manifest import manifest_path
 
-    check_table_output(output, manifest_path(output), inputs=inputs)
-
-
-def _finish(noisy: "NoisyTable | LargeNoisyTable", output: Path, as_json: bool) -> None:
-    from karakasa.tables.manifest import manifest_path
-
+    files = [output, manifest_path(output)]
+    check_table_output(*files, inputs=[data, options["schema"]])
+    noisy = make(data, **options)
     noisy.save(output)
-    tell(*noisy.notes)
-    if as_json:
-        show_json({"output": output, **_summary(noisy)})
-    else:
-        _show_summary(noisy)
-    tell(*noisy.manifest.warnings)
-    tell(f"Wrote {output} and {manifest_path(output)}. Keep the two together.")
+    finish(
+        as_json,
+        lambda: _summary(noisy),
+        lambda: _show_summary(noisy),
+        notes=[*noisy.notes, *noisy.manifest.warnings],
+        files=files,
+        next_step="Keep the two together.",
+    )
 
 
 def _epsilon(value: float) -> float | str:

@@ -1,13 +1,11 @@
 """What the commands that reach another party share: its options, and what is said at the end."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
-from karakasa.cli.options import reads_table
-from karakasa.cli.signatures import with_argument
+from karakasa.cli.parsing import gathered, path
 from karakasa.cli.terminal import tell
 from karakasa.files import PathLike
 
@@ -16,34 +14,36 @@ if TYPE_CHECKING:
     from karakasa.joint.meeting import Outcome
 
 ADDRESS = "HOST:PORT"
-TIMEOUT = 120.0
 
-Key = Annotated[Path, typer.Option(metavar="MINE.key", help="Our private key, from `keygen`.")]
-Timeout = Annotated[float, typer.Option(metavar="SECONDS", help="Give up on a stalled side.")]
-Wait = Annotated[
-    float | None,
-    typer.Option(
-        metavar="SECONDS", help="Give up on a side that has not come. [default: 300 to connect]"
-    ),
-]
+KEY = path("--key", required=True, metavar="MINE.key", help="Our private key, from `keygen`.")
+TIMEOUT = click.option(
+    "--timeout", default=120.0, metavar="SECONDS", help="Give up on a stalled side."
+)
 
 
 def _link(
-    key: Key,
-    peer: Annotated[Path, typer.Option(metavar="THEIRS.pub", help="The other side's public key.")],
-    listen: Annotated[str | None, typer.Option(metavar=ADDRESS, help="Wait here.")] = None,
-    connect: Annotated[str | None, typer.Option(metavar=ADDRESS, help="Call here.")] = None,
-    timeout: Timeout = TIMEOUT,
-    wait: Wait = None,
+    key: Path, peer: Path, listen: str | None, connect: str | None, timeout: float, wait: float
 ) -> "Link":
     from karakasa.joint.link import Link
 
     return Link(key, peer, listen, connect, timeout, wait)
 
 
-def joint_task(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the reading options, and the pairing options, which arrive as its `link`."""
-    return reads_table(with_argument(command, "link", _link))
+LINK = gathered(
+    "link",
+    _link,
+    KEY,
+    path("--peer", required=True, metavar="THEIRS.pub", help="The other side's public key."),
+    click.option("--listen", metavar=ADDRESS, help="Wait here."),
+    click.option("--connect", metavar=ADDRESS, help="Call here."),
+    TIMEOUT,
+    click.option(
+        "--wait",
+        type=float,
+        metavar="SECONDS",
+        help="Give up on a side that has not come.  [default: 300 to connect]",
+    ),
+)
 
 
 def inputs_of(link: "Link", *files: PathLike) -> list[PathLike]:
@@ -51,10 +51,10 @@ def inputs_of(link: "Link", *files: PathLike) -> list[PathLike]:
     return [*files, *(key for key in (link.key, link.peer) if isinstance(key, Path))]
 
 
-def sign_off(outcome: "Outcome[Any]", output: Path | None = None) -> None:
-    """Tell what a joint task wrote, and what it cost."""
+def sign_off(outcome: "Outcome[Any]") -> None:
+    """Tell what a joint task cost."""
     traffic = outcome.traffic
     tell(
-        f"{f'Wrote {output}. ' if output else ''}Took {outcome.seconds:.1f} s, "
-        f"{(traffic.sent + traffic.received) / 1e6:.1f} MB and {traffic.round_trips} round trips."
+        f"Took {outcome.seconds:.1f} s, {(traffic.sent + traffic.received) / 1e6:.1f} MB "
+        f"and {traffic.round_trips} round trips."
     )

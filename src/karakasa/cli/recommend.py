@@ -1,33 +1,39 @@
 """`karakasa recommend`: k-anonymous rating profiles, and what they cost a collaborative filter."""
 
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
-from karakasa.cli.options import Data, Json, OptionalOutput, Report, check_table_output, reads_table
-from karakasa.cli.sweep import Folds, Ks, Seed, Tolerance, parse_ks, show_curve
-from karakasa.cli.terminal import tell
+from karakasa.cli.options import DATA, JSON, OPTIONAL_OUTPUT, REPORT, check_table_output
+from karakasa.cli.sweep import FOLDS, KS, SEED, TOLERANCE, finish_curve
 from karakasa.errors import InputError
+from karakasa.tables.source import TableFile
 
-commands = typer.Typer()
-
-Column = Annotated[str | None, typer.Option(metavar="COLUMN", help="By default, found by header.")]
+_FOUND = "By default, found by header."
 
 
-@commands.command()
-@reads_table
+@click.command()
+@click.option("--user", metavar="COLUMN", help=_FOUND)
+@click.option("--item", metavar="COLUMN", help=_FOUND)
+@click.option("--rating", metavar="COLUMN", help=_FOUND)
+@KS
+@OPTIONAL_OUTPUT
+@TOLERANCE
+@FOLDS
+@SEED
+@REPORT
+@JSON
+@DATA
 def recommend(
-    data: Data,
-    user: Column = None,
-    item: Column = None,
-    rating: Column = None,
-    k: Ks = None,
-    output: OptionalOutput = None,
-    tolerance: Tolerance = 0.01,
-    folds: Folds = None,
-    seed: Seed = None,
-    report: Report = None,
-    as_json: Json = False,
+    data: TableFile,
+    k: list[int] | None,
+    output: Path | None,
+    tolerance: float,
+    folds: int | None,
+    seed: int | None,
+    report: Path | None,
+    as_json: bool,
+    **columns: str | None,
 ) -> None:
     """Measure a recommender's error against k. With -o, release rating profiles at one k."""
     from karakasa.anonymity.ratings.release import release_profiles
@@ -37,21 +43,23 @@ def recommend(
     from karakasa.studies.recommendation import rating_curve
     from karakasa.tables.manifest import manifest_path
 
-    question = Question.of(parse_ks(k) or (DEFAULT_K if output else None), tolerance)
+    question = Question.of(k or (DEFAULT_K if output else None), tolerance)
     check_table_output(output, output and manifest_path(output), report, inputs=[data])
     if output and len(question.ks) > 1:
         raise InputError("-o writes one release, and -k names several.", "Choose one k.")
-    ratings = read_ratings(data, user, item, rating)
+    ratings = read_ratings(data, **columns)
     curve = rating_curve(ratings, question, folds, seed)
     if not output:
-        return show_curve(curve, report, [data], as_json)
+        return finish_curve(curve, report, [data], as_json)
 
     profiles = release_profiles(ratings, question.ks[0], seed)
     profiles.save(output)
     about = profiles.manifest
-    show_curve(curve, report, [data], as_json, output=output, release=about.model_dump())
-    return tell(
+    notes = [
         *profiles.notes[len(ratings.notes) :],
         f"Checked k = {about.k}: {about.profiles:,} profiles stand for {about.users:,} users.",
-        f"Wrote {output}, {manifest_path(output)}.",
+    ]
+    files = [output, manifest_path(output)]
+    return finish_curve(
+        curve, report, [data], as_json, notes=notes, files=files, release=about.model_dump()
     )

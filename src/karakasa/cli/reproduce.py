@@ -1,66 +1,68 @@
-"""`karakasa reproduce NAME`: the papers' experiments. Each is a command of `group`."""
+"""`karakasa reproduce NAME`: the papers' experiments."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from karakasa.cli.options import Json
-from karakasa.cli.sweep import parse_ks
-from karakasa.cli.terminal import show_json, show_table, tell
+from karakasa.cli.options import JSON
+from karakasa.cli.parsing import Decorator, Group, numbers, path
+from karakasa.cli.terminal import finish, show_table
 from karakasa.files import check_outputs, write_file
 
-commands = typer.Typer()
-group = typer.Typer(no_args_is_help=True, subcommand_metavar="NAME [OPTIONS]")
-commands.add_typer(group, name="reproduce", help="Run a published experiment, and draw it.")
+reproduce = Group(
+    "reproduce",
+    subcommand_metavar="NAME [OPTIONS]",
+    help="Run a published experiment, and draw it.",
+)
 
-DataFolder = Annotated[
-    Path | None, typer.Option("--data", metavar="DIR", help="A folder of public data sets.")
-]
-Page = Annotated[
-    Path, typer.Option("-o", "--output", "--report", metavar="FILE.html", help="The page to write.")
-]
+_DATA_FOLDER = path("--data", metavar="DIR", help="A folder of public data sets.")
+_RUNS = click.IntRange(1, 100)
 
 
-@group.command("noisy-trees")
-def noisy_trees(
-    data: DataFolder = None,
-    rows: Annotated[int, typer.Option(help="Training rows for each function.")] = 100_000,
-    seeds: Annotated[int, typer.Option(min=1, max=100, help="Runs to average.")] = 1,
-    output: Page = Path("noisy-trees.html"),
-    json: Json = False,
-) -> None:
+def _page(default: str) -> Decorator:
+    names = ("-o", "--output", "--report")
+    return path(*names, metavar="FILE.html", default=default, help="The page to write.")
+
+
+@reproduce.command()
+@_DATA_FOLDER
+@click.option("--rows", default=100_000, help="Training rows for each function.")
+@click.option("--seeds", type=_RUNS, default=1, metavar="N", help="Runs to average.")
+@_page("noisy-trees.html")
+@JSON
+def noisy_trees(data: Path | None, rows: int, seeds: int, output: Path, as_json: bool) -> None:
     """Agrawal and Srikant's five functions, learned through noise by each method."""
     from karakasa.reports.noise import noisy_trees_page
     from karakasa.studies.noisy_trees import FUNCTIONS, run
 
     check_outputs(output)
-    if data:
-        tell(f"This experiment makes its own rows, and reads nothing from {data}.")
     results = run(rows, range(seeds))
     write_file(output, noisy_trees_page(results, rows, seeds))
-    if json:
-        show_json({"rows": rows, "seeds": seeds, "results": results.to_dicts(), "output": output})
-    else:
-        lines = results.group_by("noise", "method", maintain_order=True).agg("accuracy").iter_rows()
-        show_table(
+    lines = results.group_by("noise", "method", maintain_order=True).agg("accuracy").iter_rows()
+    finish(
+        as_json,
+        lambda: {"rows": rows, "seeds": seeds, "results": results.to_dicts()},
+        lambda: show_table(
             ["noise", "method", *(f"Fn{number}" for number in FUNCTIONS), "mean"],
             ([*key, *(f"{a:.1%}" for a in (*each, sum(each) / len(each)))] for *key, each in lines),
-        )
-    tell(f"Wrote {output}.")
+        ),
+        # One script can give every experiment the same folder.
+        notes=[f"This experiment makes its own rows, and read nothing from {data}."]
+        if data
+        else [],
+        files=[output],
+    )
 
 
-@group.command("robust-svm")
+@reproduce.command()
+@_DATA_FOLDER
+@numbers("-k", int, "2,5,10", help="The values to try.  [default: 2,3,5,10,20,50]")
+@click.option("--folds", default=10, help="Folds of cross-validation.")
+@click.option("--seeds", type=_RUNS, default=5, metavar="N", help="Releases of each fold.")
+@_page("robust-svm.html")
+@JSON
 def robust_svm(
-    data: DataFolder = None,
-    k: Annotated[
-        list[str] | None,
-        typer.Option("-k", metavar="2,5,10", help="The values to try. [default: 2,3,5,10,20,50]"),
-    ] = None,
-    folds: Annotated[int, typer.Option(help="Folds of cross-validation.")] = 10,
-    seeds: Annotated[int, typer.Option(min=1, max=100, help="Releases of each fold.")] = 5,
-    output: Page = Path("robust-svm.html"),
-    json: Json = False,
+    data: Path | None, k: list[int] | None, folds: int, seeds: int, output: Path, as_json: bool
 ) -> None:
     """Kobayashi and Sakuma's Figure 1. Pima and ILPD are read from --data."""
     from karakasa.reports.robust_svm import robust_svm_page
@@ -69,16 +71,16 @@ def robust_svm(
 
     sets, notes = data_sets(data)
     check_outputs(output, inputs=[one.file for one in sets])
-    tell(*notes)
-    results = run(sets, parse_ks(k), folds, seeds)
+    results = run(sets, k, folds, seeds)
     write_file(output, robust_svm_page(results, folds, seeds, notes))
-    if json:
-        about = {"folds": folds, "seeds": seeds, "notes": notes, "output": output}
-        show_json({**about, "results": results.to_dicts()})
-    else:
-        lines = results.group_by("data", "curve", maintain_order=True).agg("accuracy").iter_rows()
-        show_table(
+    lines = results.group_by("data", "curve", maintain_order=True).agg("accuracy").iter_rows()
+    finish(
+        as_json,
+        lambda: {"folds": folds, "seeds": seeds, "results": results.to_dicts()},
+        lambda: show_table(
             ["data", "curve", *(f"k = {k}" for k in results["k"].unique().sort())],
             ([*key, *(f"{a:.1%}" for a in each)] for *key, each in lines),
-        )
-    tell(f"Wrote {output}.")
+        ),
+        notes=notes,
+        files=[output],
+    )

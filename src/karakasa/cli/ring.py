@@ -2,15 +2,15 @@
 
 import sys
 from functools import partial
-from getpass import getpass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
-from karakasa import ring
-from karakasa.cli.options import Json, Output
-from karakasa.cli.terminal import show, show_json, tell
+from karakasa import ring as signatures
+from karakasa.cli.options import JSON, OUTPUT
+from karakasa.cli.parsing import Group, path
+from karakasa.cli.terminal import finish, show
 from karakasa.errors import CheckFailedError, InputError
 from karakasa.files import check_outputs, read_bytes, write_file
 
@@ -19,108 +19,108 @@ if TYPE_CHECKING:
 
 MAX_PASSPHRASE_BYTES = 4096
 
-commands = typer.Typer()
-group = typer.Typer(no_args_is_help=True, help="Prove that you are a member, but not which one.")
-commands.add_typer(group, name="ring")
+ring = Group("ring", help="Prove that you are a member, but not which one.")
 
-File = Annotated[Path, typer.Argument(metavar="FILE", help="The file that is signed.")]
-Keys = Annotated[
-    Path,
-    typer.Option(
-        "--ring", metavar="KEYS", help="An authorized_keys file, or a folder of .pub files."
-    ),
-]
-Scope = Annotated[
-    str | None,
-    typer.Option(metavar="TEXT", help="An occasion in which one member's signatures share a tag."),
-]
-Opener = Annotated[
-    Path | None,
-    typer.Option(metavar="O.pub", help="Who can reveal the signer: a key from `karakasa keygen`."),
-]
+_FILE = click.argument("file", type=Path, help="The file that is signed.")
+_KEYS = path(
+    "--ring",
+    "keys",
+    required=True,
+    metavar="KEYS",
+    help="An authorized_keys file, or a folder of .pub files.",
+)
+_SCOPE = click.option("--scope", help="An occasion in which one member's signatures share a tag.")
+_OPENER = path(
+    "--opener", metavar="O.pub", help="Who can reveal the signer: a key from `karakasa keygen`."
+)
 
 
-@group.command()
+@ring.command()
+@_FILE
+@_KEYS
+@path("--key", required=True, metavar="PRIVATE_KEY", help="Your SSH private key.")
+@OUTPUT
+@_SCOPE
+@_OPENER
+@path("--passphrase-file", help="Read the key's passphrase here, and do not ask.")
+@JSON
 def sign(
-    file: File,
-    keys: Keys,
-    key: Annotated[Path, typer.Option(metavar="PRIVATE_KEY", help="Your SSH private key.")],
-    output: Output,
-    scope: Scope = None,
-    opener: Opener = None,
-    passphrase_file: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Read the key's passphrase here, and do not ask."),
-    ] = None,
-    json: Json = False,
+    file: Path,
+    keys: Path,
+    key: Path,
+    output: Path,
+    scope: str | None,
+    opener: Path | None,
+    passphrase_file: Path | None,
+    as_json: bool,
 ) -> None:
     """Sign a file as one of a ring of SSH keys."""
-    members = ring.Ring.of(keys)
+    members = signatures.Ring.of(keys)
     check_outputs(output, inputs=[file, key, opener, passphrase_file, *members.files])
     passphrase = partial(_passphrase, key, passphrase_file)
-    signature = ring.sign(file, members, key, scope, opener=opener, passphrase=passphrase)
+    signature = signatures.sign(file, members, key, scope, opener=opener, passphrase=passphrase)
     write_file(output, signature)
-    tell(f"Signed as one of {len(members):,} keys: {output}")
+    notes = [f"Signed as one of {len(members):,} keys."]
     if scope:
-        tell("Your other signatures in this scope and ring will show the same tag.")
+        notes.append("Your other signatures in this scope and ring will show the same tag.")
     if opener:
-        tell(f"Whoever holds the private key of {opener} can reveal that you signed.")
-    if json:
-        show_json({"signature": output, "ring_size": len(members), "bytes": len(signature)})
+        notes.append(f"Whoever holds the private key of {opener} can reveal that you signed.")
+    fields = {"ring_size": len(members), "bytes": len(signature)}
+    finish(as_json, lambda: fields, notes=notes, files=[output])
 
 
-@group.command()
-def verify(
-    file: File,
-    signatures: Annotated[
-        list[Path], typer.Argument(metavar="SIG", help="Files of one or more signatures.")
-    ],
-    keys: Keys,
-    scope: Scope = None,
-    threshold: Annotated[
-        int | None, typer.Option(metavar="T", help="Demand T distinct keys. Needs --scope.")
-    ] = None,
-    opener: Opener = None,
-    json: Json = False,
-) -> None:
+@ring.command()
+@_FILE
+@click.argument(
+    "texts", type=Path, nargs=-1, required=True, metavar="SIG...", help="Files of signatures."
+)
+@_KEYS
+@_SCOPE
+@click.option("--threshold", type=int, metavar="T", help="Demand T distinct keys. Needs --scope.")
+@_OPENER
+@JSON
+def verify(file: Path, texts: tuple[Path, ...], keys: Path, as_json: bool, **options: Any) -> None:
     """Check that members of a ring signed a file. Exits with 1 if any signature is bad."""
     try:
-        verdict = ring.verify(file, signatures, keys, scope, threshold=threshold, opener=opener)
+        verdict = signatures.verify(file, texts, keys, **options)
     except CheckFailedError as error:
-        if json:
-            show_json({"valid": False, "error": str(error)})
+        failure = {"valid": False, "error": str(error)}
+        finish(as_json, lambda: failure)
         raise
-    if json:
-        counts = {"signers": verdict.signers, "repeats": verdict.repeats}
-        show_json({"valid": True, **vars(verdict), **counts})
-    else:
-        _show_verdict(verdict, opener)
+    counts = {"signers": verdict.signers, "repeats": verdict.repeats}
+    finish(
+        as_json,
+        lambda: {"valid": True, **vars(verdict), **counts},
+        lambda: _show_verdict(verdict, options["opener"]),
+    )
 
 
-@group.command("open")
+@ring.command("open")
+@_FILE
+@click.argument("signature", type=Path, metavar="SIG", help="A signature with an opener.")
+@_KEYS
+@path("--key", metavar="O.key", help="The opener's private key.")
+@path("-o", "--output", help="Write a proof that others can check.")
+@path("--proof", help="Check an opener's proof. Needs no key.")
+@_SCOPE
+@JSON
 def open_(
-    file: File,
-    signature: Annotated[Path, typer.Argument(metavar="SIG", help="A signature with an opener.")],
-    keys: Keys,
-    key: Annotated[
-        Path | None, typer.Option(metavar="O.key", help="The opener's private key.")
-    ] = None,
-    output: Annotated[
-        Path | None, typer.Option("-o", "--output", help="Write a proof that others can check.")
-    ] = None,
-    proof: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Check an opener's proof. Needs no key.")
-    ] = None,
-    scope: Scope = None,
-    json: Json = False,
+    file: Path,
+    signature: Path,
+    keys: Path,
+    key: Path | None,
+    output: Path | None,
+    proof: Path | None,
+    scope: str | None,
+    as_json: bool,
 ) -> None:
     """Reveal who made a signature: with the opener's key, or from the opener's proof."""
-    members = ring.Ring.of(keys)
+    members = signatures.Ring.of(keys)
     if key and not proof:
         check_outputs(output, inputs=[file, signature, key, *members.files])
-        opening = ring.open_signature(file, signature, members, key, scope)
+        opening = signatures.open_signature(file, signature, members, key, scope)
     elif proof and not (key or output):
-        opening = ring.verify_opening(file, signature, members, proof, scope)
+        opening = signatures.verify_opening(file, signature, members, proof, scope)
     else:
         raise InputError(
             "Opening takes either --key or --proof.",
@@ -128,11 +128,14 @@ def open_(
         )
     if output:
         write_file(output, opening.proof)
-        tell(f"Anyone can check this with --proof {output} in place of --key.")
-    if json:
-        show_json({**vars(opening), "proof": output or proof})
-    else:
-        show(f"Signed by {opening.fingerprint} {opening.comment}", f"Listed at {opening.place}")
+    signer = f"Signed by {opening.fingerprint} {opening.comment}"
+    finish(
+        as_json,
+        lambda: {**vars(opening), "proof": output or proof},
+        lambda: show(signer, f"Listed at {opening.place}"),
+        files=[output],
+        next_step=f"Anyone can check it with --proof {output} in place of --key.",
+    )
 
 
 def _passphrase(key: Path, file: Path | None) -> str | bytes:
@@ -143,6 +146,8 @@ def _passphrase(key: Path, file: Path | None) -> str | bytes:
             f"{key} is protected by a passphrase, and there is no terminal to ask on.",
             "Give --passphrase-file, which may be /dev/stdin.",
         )
+    from getpass import getpass
+
     return getpass(f"Passphrase for {key}: ")
 
 

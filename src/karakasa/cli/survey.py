@@ -1,136 +1,118 @@
 """`karakasa survey`: the key manager's, the respondent's and the analyst's commands."""
 
-import functools
 import shlex
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from karakasa.cli import findings
 from karakasa.cli.options import (
+    COLUMNS,
+    JSON,
+    ONE_ROW_EACH,
+    OPTIONAL_OUTPUT,
+    TARGET,
     WEAK_EPSILON,
-    CountRows,
-    Json,
-    OneRowEach,
-    OptionalOutput,
-    Target,
-    reads_table,
+    table_argument,
 )
-from karakasa.cli.parties import ADDRESS, Key
-from karakasa.cli.signatures import with_argument
-from karakasa.cli.terminal import show, show_json, tell
+from karakasa.cli.parsing import Group, gathered, path, together
+from karakasa.cli.parties import ADDRESS, KEY
+from karakasa.cli.terminal import finish, show, tell
 from karakasa.files import check_outputs
 from karakasa.tables.source import TableFile
 
 if TYPE_CHECKING:
     from karakasa.survey.analyst import Analyst, Outcome
 
-commands = typer.Typer()
-group = typer.Typer(no_args_is_help=True, help="Mine answers that no insider can read.")
-asks = typer.Typer(no_args_is_help=True, help="Analyst: get a result from sealed records.")
-commands.add_typer(group, name="survey")
+survey = Group("survey", help="Mine answers that no insider can read.")
+
+_SURVEY = click.argument("terms", type=Path, metavar="SURVEY.toml", help="The public survey file.")
+_FOLDER = path("-o", "--output", required=True, metavar="DIR", help="The folder to fill.")
 
 
-SurveyFile = Annotated[Path, typer.Argument(metavar="SURVEY.toml", help="The public survey file.")]
-Sealed = Annotated[Path, typer.Argument(metavar="SEALED_DIR", help="The folder of sealed records.")]
-Folder = Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="The folder to fill.")]
-Epsilon = Annotated[float, typer.Option(help="What each person pays for this whole query.")]
-Connect = Annotated[str, typer.Option(metavar=ADDRESS, help="The key manager's service.")]
-Cache = Annotated[bool, typer.Option(help="Keep unsealed records, encrypted, for the next query.")]
-Wait = Annotated[float, typer.Option(metavar="SECONDS", help="How long to try to connect.")]
-
-
-@group.command()
-def create(
-    schema: Annotated[Path, typer.Option(metavar="FILE", help="The questions, as a schema.")],
-    manager: Annotated[Path, typer.Option(metavar="M.pub", help="The key manager's public key.")],
-    analyst: Annotated[Path, typer.Option(metavar="A.pub", help="The analyst's public key.")],
-    invite: Annotated[int, typer.Option(metavar="N", help="How many invitations to make.")],
-    epsilon: Annotated[float, typer.Option(help="Each person's total privacy budget.")],
-    output: Folder,
-    min_batch: Annotated[int, typer.Option(help="The fewest people in a query.")] = 100,
-    json: Json = False,
-) -> None:
+@survey.command()
+@path("--schema", required=True, help="The questions, as a schema.")
+@path("--manager", required=True, metavar="M.pub", help="The key manager's public key.")
+@path("--analyst", required=True, metavar="A.pub", help="The analyst's public key.")
+@click.option(
+    "--invite", type=int, required=True, metavar="N", help="How many invitations to make."
+)
+@click.option("--epsilon", type=float, required=True, help="Each person's total privacy budget.")
+@_FOLDER
+@click.option("--min-batch", default=100, help="The fewest people in a query.")
+@JSON
+def create(invite: int, output: Path, as_json: bool, **options: Any) -> None:
     """Key manager: make the survey file, the invitations and the ledger."""
     from karakasa.survey import creating
 
-    survey = creating.create(
-        schema,
-        manager=manager,
-        analyst=analyst,
-        invite=invite,
-        epsilon=epsilon,
-        min_batch=min_batch,
-        output=output,
-    )
+    terms = creating.create(invite=invite, output=output, **options)
     public, codes = output / creating.SURVEY_FILE, output / creating.INVITATIONS_FILE
     ledger = output / creating.LEDGER_FILE
-    if required := sum(not column.blank for column in survey.columns.values()):
-        tell(f"{required} questions must be answered; `blank = true` in a schema allows a skip.")
-    if epsilon > WEAK_EPSILON:
-        tell(f"A budget over {WEAK_EPSILON} protects little against an analyst who tries.")
-    if json:
-        show_json({"survey": public, "invitations": codes, "ledger": ledger, "invited": invite})
-        return
-    show(
-        f"{public} is public: give it to the analyst and to everyone invited.",
-        f"{codes} has a code for each of {invite:,} people. The analyst must never see it.",
-        f"{ledger} is secret, and must never be replaced by an older copy.",
-        f"Next: karakasa survey serve {shlex.quote(str(output))} --key M.key --listen {ADDRESS}",
+    notes = []
+    if required := sum(not column.blank for column in terms.columns.values()):
+        notes += [
+            f"{required} questions must be answered; `blank = true` in a schema allows a skip."
+        ]
+    if terms.epsilon > WEAK_EPSILON:
+        notes += [f"A budget over {WEAK_EPSILON} protects little against an analyst who tries."]
+    finish(
+        as_json,
+        lambda: {"survey": public, "invitations": codes, "ledger": ledger, "invited": invite},
+        lambda: show(
+            f"{public} is public: give it to the analyst and to everyone invited.",
+            f"{codes} has a code for each of {invite:,} people. The analyst must never see it.",
+            f"{ledger} is secret, and must never be replaced by an older copy.",
+        ),
+        notes=notes,
+        files=[output],
+        next_step=f"Next: karakasa survey serve {shlex.quote(str(output))} --key M.key "
+        f"--listen {ADDRESS}",
     )
 
 
-@group.command()
-@reads_table
-def answer(
-    survey: SurveyFile,
-    data: Annotated[
-        TableFile,
-        typer.Argument(parser=TableFile, metavar="ANSWERS", help="A table with a row a person."),
-    ],
-    invitations: Annotated[Path, typer.Option(metavar="FILE", help="A code a line, one a row.")],
-    output: Folder,
-    person: OneRowEach = None,
-    count_rows: CountRows = False,
-    json: Json = False,
-) -> None:
+@survey.command()
+@_SURVEY
+@path("--invitations", required=True, help="A code a line, one a row.")
+@_FOLDER
+@ONE_ROW_EACH
+@JSON
+@table_argument("ANSWERS", "A table with a row a person.")
+def answer(terms: Path, data: TableFile, output: Path, as_json: bool, **options: Any) -> None:
     """Respondent: seal each row into a file of its own, offline."""
     from karakasa.survey import answering
     from karakasa.survey.terms import read_survey
 
-    terms = read_survey(survey)
-    records = answering.answer(
-        terms, data, invitations=invitations, output=output, person=person, count_rows=count_rows
+    public = read_survey(terms)
+    records = answering.answer(public, data, output=output, **options)
+    finish(
+        as_json,
+        lambda: {"sealed": len(records), "bytes_each": len(records[0])},
+        lambda: show(f"Records sealed: {len(records):,}."),
+        notes=[
+            f"Each person's budget is epsilon {public.epsilon:g}. Before sending, compare these "
+            "keys with the fingerprints that their owners publish:",
+            f"  key manager {public.manager.fingerprint}",
+            f"  analyst     {public.analyst.fingerprint}",
+        ],
+        files=[output],
+        next_step="Its files go to the analyst.",
     )
-    tell(
-        f"Each person's budget is epsilon {terms.epsilon:g}. Before sending, compare these keys "
-        "with the fingerprints that their owners publish:",
-        f"  key manager {terms.manager.fingerprint}",
-        f"  analyst     {terms.analyst.fingerprint}",
-    )
-    if json:
-        show_json({"sealed": len(records), "bytes_each": len(records[0]), "output": output})
-    else:
-        show(f"Records sealed into {output}: {len(records):,}. They go to the analyst.")
 
 
-@group.command()
-def serve(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder that `create` made.")],
-    key: Key,
-    listen: Annotated[str, typer.Option(metavar=ADDRESS, help="Where to wait for the analyst.")],
-    json: Json = False,
-) -> None:
+@survey.command()
+@click.argument("folder", type=Path, metavar="DIR", help="The folder that `create` made.")
+@KEY
+@click.option("--listen", required=True, metavar=ADDRESS, help="Where to wait for the analyst.")
+@JSON
+def serve(folder: Path, key: Path, listen: str, as_json: bool) -> None:
     """Key manager: serve the analyst's queries until stopped."""
     from karakasa.survey.service import Service
 
     service = Service(folder, key=key, listen=listen)
-    with suppress(KeyboardInterrupt):
-        if json:
-            show_json({"address": service.address})
+    with suppress(KeyboardInterrupt):  # a service has no other way to end, so it is no failure
+        finish(as_json, lambda: {"address": service.address})
         tell(
             f"Listening on {service.address}. The analyst runs:",
             "  karakasa survey ask table survey.toml SEALED_DIR --key A.key "
@@ -140,91 +122,91 @@ def serve(
     tell("Stopped.")
 
 
-group.add_typer(asks, name="ask")
+@survey.group()
+def ask() -> None:
+    """Analyst: get a result from sealed records."""
 
 
 def _analyst(
-    survey: SurveyFile,
-    sealed: Sealed,
-    key: Key,
-    connect: Connect,
-    cache: Cache = True,
-    wait: Wait = 300,
+    terms: Path, sealed: Path, key: Path, connect: str, cache: bool, wait: float
 ) -> "Analyst":
     from karakasa.survey.analyst import Analyst
 
-    return Analyst(survey, sealed, key=key, connect=connect, cache=cache, wait=wait)
+    check_outputs(click.get_current_context().params.get("output"), inputs=[terms, key])
+    return Analyst(terms, sealed, key=key, connect=connect, cache=cache, wait=wait)
 
 
-def ask(command: Callable[..., "Outcome[Any]"]) -> Callable[..., None]:
-    """Register a query, with the parameters of `_analyst`, which arrive as its `analyst`."""
-    query = with_argument(command, "analyst", _analyst)
+_QUERY = together(
+    click.option(
+        "--epsilon", type=float, required=True, help="What each person pays for this whole query."
+    ),
+    COLUMNS,
+    JSON,
+    gathered(
+        "analyst",
+        _analyst,
+        _SURVEY,
+        click.argument(
+            "sealed", type=Path, metavar="SEALED_DIR", help="The folder of sealed records."
+        ),
+        KEY,
+        click.option(
+            "--connect", required=True, metavar=ADDRESS, help="The key manager's service."
+        ),
+        click.option(
+            "--cache/--no-cache",
+            default=True,
+            help="Keep unsealed records, encrypted, for the next query.",
+        ),
+        click.option(
+            "--wait", default=300.0, metavar="SECONDS", help="How long to try to connect."
+        ),
+    ),
+)
 
-    @functools.wraps(query)
-    def run(**given: Any) -> None:
-        check_outputs(given.get("output"), inputs=[given["survey"], given["key"]])
-        outcome = query(**given)
-        paid = f"Epsilon charged: {outcome.charged:g}" if outcome.charged else "A repeat, so free"
-        tell(f"{outcome.people:,} people. {paid}. Budget left: {outcome.budget_left:g}.")
 
-    return asks.command()(run)
+def _sign_off(outcome: "Outcome[Any]") -> None:
+    paid = f"Epsilon charged: {outcome.charged:g}" if outcome.charged else "A repeat, so free"
+    tell(f"{outcome.people:,} people. {paid}. Budget left: {outcome.budget_left:g}.")
 
 
-@ask
-def table(
-    analyst: "Analyst", epsilon: Epsilon, columns: findings.Columns = None, json: Json = False
-) -> "Outcome[Any]":
+@ask.command()
+@_QUERY
+def table(analyst: "Analyst", as_json: bool, **options: Any) -> None:
     """A cross-table, with a test and ratios for two columns."""
-    outcome = analyst.table(columns, epsilon=epsilon)
-    findings.show_cross_table(outcome.result, json, outcome.about())
-    return outcome
+    outcome = analyst.table(**options)
+    findings.finish_cross_table(outcome.result, as_json, **outcome.about())
+    _sign_off(outcome)
 
 
-@ask
-def stats(
-    analyst: "Analyst", epsilon: Epsilon, columns: findings.Columns = None, json: Json = False
-) -> "Outcome[Any]":
+@ask.command()
+@_QUERY
+def stats(analyst: "Analyst", as_json: bool, **options: Any) -> None:
     """Means, variances and correlations."""
-    outcome = analyst.stats(columns, epsilon=epsilon)
-    findings.show_statistics(outcome.result, json, outcome.about())
-    return outcome
+    outcome = analyst.stats(**options)
+    findings.finish_statistics(outcome.result, as_json, **outcome.about())
+    _sign_off(outcome)
 
 
-@ask
-def tree(
-    analyst: "Analyst",
-    epsilon: Epsilon,
-    target: Target,
-    output: OptionalOutput = None,
-    columns: findings.Columns = None,
-    max_depth: findings.MaxDepth = 3,
-    min_rows: findings.MinRows = None,
-    min_leaf: findings.MinLeaf = None,
-    json: Json = False,
-) -> "Outcome[Any]":
+@ask.command()
+@TARGET
+@OPTIONAL_OUTPUT
+@findings.tree_limits(max_depth=3)
+@_QUERY
+def tree(analyst: "Analyst", output: Path | None, as_json: bool, **options: Any) -> None:
     """A decision tree, which `predict` can use."""
-    limits: dict[str, Any] = {"max_depth": max_depth, "min_rows": min_rows, "min_leaf": min_leaf}
-    outcome = analyst.tree(target, columns, epsilon=epsilon, **limits)
+    outcome = analyst.tree(**options)
     if output:
         outcome.result.save(output)
-    tell(*outcome.result.notes)
-    findings.show_tree(outcome.result, json, outcome.about())
-    return outcome
+    findings.finish_tree(outcome.result, as_json, output, **outcome.about())
+    _sign_off(outcome)
 
 
-@ask
-def rules(
-    analyst: "Analyst",
-    epsilon: Epsilon,
-    columns: findings.Columns = None,
-    support: findings.Support = 0.05,
-    confidence: findings.Confidence = 0.6,
-    max_size: findings.MaxSize = 3,
-    json: Json = False,
-) -> "Outcome[Any]":
+@ask.command()
+@findings.rule_limits(max_size=3)
+@_QUERY
+def rules(analyst: "Analyst", as_json: bool, **options: Any) -> None:
     """Association rules."""
-    outcome = analyst.rules(
-        columns, epsilon=epsilon, support=support, confidence=confidence, max_size=max_size
-    )
-    findings.show_rules(outcome.result, json, outcome.about())
-    return outcome
+    outcome = analyst.rules(**options)
+    findings.finish_rules(outcome.result, as_json, **outcome.about())
+    _sign_off(outcome)

@@ -1,49 +1,32 @@
 """`karakasa sweep` and `karakasa bounds`: what a release costs a model."""
 
-import inspect
-from collections.abc import Callable
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
-from karakasa.cli.anonymize import anonymize
-from karakasa.cli.findings import OptionalSchema
-from karakasa.cli.options import Data, Json, Report, by_column, reads_table
-from karakasa.cli.signatures import declare
-from karakasa.cli.terminal import show, show_json, show_table, tell
-from karakasa.errors import InputError
+from karakasa.cli.options import DATA, JSON, OPTIONAL_SCHEMA, RELEASE_SETTINGS, REPORT, ROLES, K
+from karakasa.cli.parsing import choice, numbers
+from karakasa.cli.terminal import finish, show, show_table, tell
 from karakasa.files import check_outputs, write_file
+from karakasa.tables.source import TableFile
 
 if TYPE_CHECKING:
     from karakasa.studies.bounding import Bound, Bounds
     from karakasa.studies.curves import Curve
 
-commands = typer.Typer()
-
-Ks = Annotated[
-    list[str] | None,
-    typer.Option("-k", metavar="2,5,10", help="The values to try. [default: 3,5,10,25,50,100]"),
-]
-Tolerance = Annotated[
-    float, typer.Option(help="The fall in accuracy, or the relative rise in error, to accept.")
-]
-Folds = Annotated[int | None, typer.Option(help="Folds of cross-validation. [default: 5]")]
-Seed = Annotated[int | None, typer.Option(help="Varies who is held out, and the grouping.")]
-
-Item = TypeVar("Item")
-
-_ROLES = ("target", "plan", "quasi", "sensitive", "keep", "person")
-_SETTINGS = ("l", "diversity", "c", "t", "method", "effort", "hierarchy", "max_suppression")
-
-
-def makes_releases(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command those options of `anonymize` that shape a release, in its `**options`."""
-    signature, theirs = inspect.signature(command), inspect.signature(anonymize).parameters
-    data, *own, _options = signature.parameters.values()
-    borrowed = [theirs[name] for name in (*_ROLES, *_SETTINGS)]
-    declare(command, [data, *borrowed[:1], *own, *borrowed[1:]])
-    return command
+KS = numbers("-k", int, "2,5,10", help="The values to try.  [default: 3,5,10,25,50,100]")
+TOLERANCE = click.option(
+    "--tolerance", default=0.01, help="The fall in accuracy, or relative rise in error, to accept."
+)
+METRIC = choice(
+    "--metric",
+    *("accuracy", "balanced-accuracy", "rmse"),
+    help="What the tolerance is in. By default accuracy, or rmse for a quantity.",
+)
+FOLDS = click.option("--folds", type=int, help="Folds of cross-validation.  [default: 5]")
+SEED = click.option("--seed", type=int, help="Varies who is held out, and the grouping.")
 
 
 def files_of(options: dict[str, Any]) -> list[Path | None]:
@@ -52,105 +35,76 @@ def files_of(options: dict[str, Any]) -> list[Path | None]:
 
     plan = Plan.of(options["plan"])
     planned = (column.hierarchy for column in plan.columns.values())
-    return [options["plan"], plan.population, *planned, *options["hierarchy"].values()]
+    return [options["plan"], plan.population, *planned, *(options["hierarchy"] or {}).values()]
 
 
-def parse_list(
-    given: list[str] | None, read: Callable[[str], Item], refusal: InputError
-) -> list[Item] | None:
-    """The items of an option that may be repeated, and may join several by commas."""
-    try:
-        return [read(one) for one in ",".join(given).split(",") if one.strip()] if given else None
-    except ValueError:
-        raise refusal from None
-
-
-def parse_ks(given: list[str] | None) -> list[int] | None:
-    """The numbers in `-k 2,5 -k 10`."""
-    refusal = InputError("-k takes whole numbers, joined by commas.", "Try -k 2,5,10.")
-    return parse_list(given, int, refusal)
-
-
-def show_curve(
-    curve: "Curve", report: Path | None, inputs: list[Any], as_json: bool, **extra: object
+def finish_curve(
+    curve: "Curve",
+    report: Path | None,
+    inputs: list[Any],
+    as_json: bool,
+    *,
+    notes: Sequence[str] = (),
+    files: Sequence[Path] = (),
+    **extra: object,
 ) -> None:
     """Write the report if one is wanted, and print the table and the advice."""
     from karakasa.reports import curves
 
-    if report:
-        write_file(report, curves.curve_page(curve, Path(inputs[0]).name), inputs=inputs)
-    tell(*curve.notes)
-    if as_json:
-        show_json({**curve.to_dict(), **extra})
-    else:
+    def show_text() -> None:
         show_table(*curves.table_of(curve))
         show("", *curves.unreached(curve), curves.advice(curve), *curve.cautions)
         tell(curves.method_of(curve))
+
     if report:
-        tell(f"Wrote {report}.")
+        write_file(report, curves.curve_page(curve, Path(inputs[0]).name), inputs=inputs)
+    finish(
+        as_json,
+        lambda: {**curve.to_dict(), **extra},
+        show_text,
+        notes=[*curve.notes, *notes],
+        files=[*files, report],
+    )
 
 
-@commands.command()
-@reads_table
-@makes_releases
-def sweep(
-    data: Data,
-    k: Ks = None,
-    tolerance: Tolerance = 0.01,
-    metric: Annotated[
-        Literal["accuracy", "balanced-accuracy", "rmse"] | None,
-        typer.Option(help="What the tolerance is in. By default accuracy, or rmse for a quantity."),
-    ] = None,
-    model: Annotated[
-        Literal["svm", "linear", "tree"] | None,
-        typer.Option(help="By default svm, or linear for a quantity."),
-    ] = None,
-    folds: Folds = None,
-    seed: Seed = None,
-    report: Report = None,
-    as_json: Json = False,
-    **options: Any,
-) -> None:
+@click.command()
+@KS
+@TOLERANCE
+@METRIC
+@choice("--model", "svm", "linear", "tree", help="By default svm, or linear for a quantity.")
+@FOLDS
+@SEED
+@REPORT
+@ROLES
+@RELEASE_SETTINGS
+@JSON
+@DATA
+def sweep(data: TableFile, report: Path | None, as_json: bool, **options: Any) -> None:
     """Measure risk, loss and model quality over a range of k, and recommend one."""
     from karakasa.studies import sweeping
 
-    options["hierarchy"] = by_column(options["hierarchy"] or [])
     inputs = [data, *files_of(options)]
     check_outputs(report, inputs=inputs)
-    options |= {"model": model, "metric": metric, "folds": folds, "seed": seed}
-    curve = sweeping.sweep(data, parse_ks(k), tolerance=tolerance, **options)
-    show_curve(curve, report, inputs, as_json)
+    finish_curve(sweeping.sweep(data, **options), report, inputs, as_json)
 
 
-@commands.command()
-@reads_table
-@makes_releases
-def bounds(
-    data: Data,
-    k: Annotated[
-        int | None, typer.Option("-k", help="The fewest people in a group. [default: 5]")
-    ] = None,
-    model: Annotated[Literal["svm", "robust-svm"], typer.Option(help="As in `train`.")] = "svm",
-    schema: OptionalSchema = None,
-    gamma: Annotated[
-        float | None, typer.Option(help="The width of the domain's cells. By default the best.")
-    ] = None,
-    delta: Annotated[float, typer.Option(help="The chance that a bound may fail.")] = 0.05,
-    seed: Seed = None,
-    as_json: Json = False,
-    **options: Any,
-) -> None:
+@click.command()
+@K
+@choice("--model", "svm", "robust-svm", default="svm", help="As in `train`.")
+@OPTIONAL_SCHEMA
+@click.option("--gamma", type=float, help="The width of the domain's cells. By default the best.")
+@click.option("--delta", default=0.05, help="The chance that a bound may fail.")
+@SEED
+@ROLES
+@RELEASE_SETTINGS
+@JSON
+@DATA
+def bounds(data: TableFile, as_json: bool, **options: Any) -> None:
     """Bound the error of a classifier that is trained on a release."""
     from karakasa.studies import bounding
 
-    options["hierarchy"] = by_column(options["hierarchy"] or [])
-    options |= {"model": model, "schema": schema, "gamma": gamma, "delta": delta, "seed": seed}
-    found = bounding.bounds(data, k, **options)
-    tell(*found.notes)
-    if as_json:
-        show_json(found.to_dict())
-    else:
-        show(*_described(found))
+    found = bounding.bounds(data, **options)
+    finish(as_json, found.to_dict, lambda: show(*_described(found)), notes=found.notes)
 
 
 def _described(found: "Bounds") -> list[str]:

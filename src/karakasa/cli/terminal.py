@@ -1,11 +1,11 @@
 """What commands print. Results go to standard output; messages and progress to standard error."""
 
-import json
 import re
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from karakasa.progress import Advance
@@ -33,9 +33,27 @@ def show(*lines: str) -> None:
         print(_plain(line), flush=True)
 
 
-def show_json(result: Mapping[str, object]) -> None:
-    """Print the one object that `--json` promises."""
-    print(json.dumps(result, indent=2, default=str, allow_nan=False), flush=True)
+def finish(
+    as_json: bool,
+    fields: Callable[[], Mapping[str, object]],
+    show_text: Callable[[], object] | None = None,
+    *,
+    notes: Sequence[str] = (),
+    files: Iterable[Path | None] = (),
+    next_step: str = "",
+) -> None:
+    """End a command: its notes, its result as text or as one JSON object, and what it wrote."""
+    written = [str(file) for file in files if file]
+    tell(*notes)
+    if as_json:
+        import json
+
+        result = {**fields(), "notes": notes, "files": written}
+        print(json.dumps(result, indent=2, default=str, allow_nan=False), flush=True)
+    elif show_text:
+        show_text()
+    if written:
+        tell(f"Wrote {', '.join(written)}. {next_step}".rstrip())
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,90 +1,68 @@
 """`karakasa train` and `karakasa predict`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
-from karakasa.cli.findings import MaxDepth, MinLeaf, MinRows, OptionalSchema, show_tree
+from karakasa.cli.findings import finish_tree, how_to_predict, tree_limits
 from karakasa.cli.options import (
-    CountRows,
-    Data,
-    Json,
-    Memory,
-    Output,
-    Person,
-    Report,
+    COUNT_ROWS,
+    DATA,
+    JSON,
+    MEMORY,
+    OPTIONAL_SCHEMA,
+    OUTPUT,
+    PERSON,
     check_table_output,
-    reads_table,
 )
-from karakasa.cli.terminal import show, show_json, tell
+from karakasa.cli.parsing import choice, path
+from karakasa.cli.terminal import finish, show
 from karakasa.errors import InputError
 from karakasa.files import check_outputs, write_file
+from karakasa.tables.source import TableFile
+from karakasa.wording import counted
 
 if TYPE_CHECKING:
     from karakasa.mining.linear import LinearModel
 
-commands = typer.Typer()
 
-
-@commands.command()
-@reads_table
+@click.command()
+@OUTPUT
+@click.option("--target", metavar="COLUMN", help="The column to predict. A release names its own.")
+@choice(
+    "--model",
+    *("svm", "robust-svm", "linear", "tree"),
+    help="By default svm; linear for a quantity; tree for a noisy table.",
+)
+@PERSON
+@COUNT_ROWS
+@click.option("--radius", type=float, help="For robust-svm, in place of the manifest's.")
+@OPTIONAL_SCHEMA
+@click.option(
+    "--epsilon", type=float, help="Train a differentially private classifier. Needs --schema."
+)
+@tree_limits()
+@choice(
+    "--method",
+    *("mixture", "global", "byclass", "local"),
+    help="How a tree corrects for noise.  [default: mixture]",
+)
+@path("--report", metavar="FILE.html", help="Draw a tree.")
+@MEMORY
+@JSON
+@DATA
 def train(
-    data: Data,
-    output: Output,
-    target: Annotated[
-        str | None,
-        typer.Option(metavar="COLUMN", help="The column to predict. A release names its own."),
-    ] = None,
-    model: Annotated[
-        Literal["svm", "robust-svm", "linear", "tree"] | None,
-        typer.Option(help="By default svm; linear for a quantity; tree for a noisy table."),
-    ] = None,
-    person: Person = None,
-    count_rows: CountRows = False,
-    radius: Annotated[
-        float | None, typer.Option(help="For robust-svm, in place of the manifest's.")
-    ] = None,
-    schema: OptionalSchema = None,
-    epsilon: Annotated[
-        float | None,
-        typer.Option(help="Train a differentially private classifier. Needs --schema."),
-    ] = None,
-    max_depth: MaxDepth = None,
-    min_rows: MinRows = None,
-    min_leaf: MinLeaf = None,
-    method: Annotated[
-        Literal["mixture", "global", "byclass", "local"] | None,
-        typer.Option(
-            case_sensitive=False, help="How a tree corrects for noise; mixture by default."
-        ),
-    ] = None,
-    report: Report = None,
-    memory: Memory = None,
-    json: Json = False,
+    data: TableFile, output: Path, report: Path | None, as_json: bool, **options: Any
 ) -> None:
-    """Train a model on a release, a noisy table or a plain one. --report draws a tree."""
+    """Train a model on a release, a noisy table or a plain one."""
     from karakasa.analysis import training
     from karakasa.mining.tree import Tree
     from karakasa.tables.manifest import manifest_path
 
-    inputs = (data, manifest_path(data), schema)
+    inputs = (data, manifest_path(data), options["schema"])
     check_outputs(output, report, inputs=inputs)
-    trained = training.train(
-        data,
-        target=target,
-        model=model,
-        person=person,
-        count_rows=count_rows,
-        radius=radius,
-        schema=schema,
-        epsilon=epsilon,
-        max_depth=max_depth,
-        min_rows=min_rows,
-        min_leaf=min_leaf,
-        method=method,
-        memory=memory,
-    )
+    trained = training.train(data, **options)
     if report:
         from karakasa.reports.tree import tree_page
 
@@ -92,15 +70,16 @@ def train(
             raise InputError("--report draws a tree.", "Add --model tree, or leave it out.")
         write_file(report, tree_page(trained), inputs=inputs)
     trained.save(output, inputs=inputs)
-    tell(*trained.notes)
     if isinstance(trained, Tree):
-        show_tree(trained, json, {"output": output})
-    elif json:
-        about = trained.model_dump(exclude={"version", "features", "weights", "intercepts"})
-        show_json({"output": output, **about})
-    else:
-        show(*_summary(trained))
-    tell(f"Wrote {output}. Apply it with: karakasa predict {output} DATA -o OUT")
+        return finish_tree(trained, as_json, output, report)
+    return finish(
+        as_json,
+        lambda: trained.model_dump(exclude={"version", "features", "weights", "intercepts"}),
+        lambda: show(*_summary(trained)),
+        notes=trained.notes,
+        files=[output],
+        next_step=how_to_predict(output),
+    )
 
 
 def _summary(model: "LinearModel") -> list[str]:
@@ -134,15 +113,13 @@ def _summary(model: "LinearModel") -> list[str]:
     return lines
 
 
-@commands.command()
-@reads_table
-def predict(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `train` wrote.")],
-    data: Data,
-    output: Output,
-    memory: Memory = None,
-    json: Json = False,
-) -> None:
+@click.command()
+@click.argument("model", type=Path, help="A file that `train` wrote.")
+@OUTPUT
+@MEMORY
+@JSON
+@DATA
+def predict(model: Path, data: TableFile, output: Path, memory: str | None, as_json: bool) -> None:
     """Apply a model to raw rows: DATA's rows in order, plus a column `prediction`."""
     from karakasa.analysis.models import load_model
     from karakasa.analysis.predicting import with_predictions
@@ -151,8 +128,11 @@ def predict(
     check_table_output(output, inputs=[model, data])
     trained = load_model(model)
     rows, notes = with_predictions(trained, data, memory)
-    tell(*notes)
     write_table(rows, output, inputs=[model, data])
-    if json:
-        show_json({"output": output, "rows": rows.height, "target": trained.target})
-    tell(f"Wrote {rows.height:,} predictions of {trained.target} to {output}.")
+    finish(
+        as_json,
+        lambda: {"rows": rows.height, "target": trained.target},
+        lambda: show(f"Predicted {trained.target} for {counted(rows.height, 'row')}."),
+        notes=notes,
+        files=[output],
+    )

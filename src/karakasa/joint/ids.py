@@ -16,7 +16,7 @@ from karakasa.tables.encoding import Flags, Integers
 from karakasa.tables.kinds.cells import BLANK_WORDS, PADDING
 from karakasa.tables.one_row_each import Rows
 from karakasa.tables.read import TableLike
-from karakasa.tables.table import Kind, Table, fold
+from karakasa.tables.table import Kind, Table, fold, split_names
 
 MAX_IDS = 10_000_000
 _SEPARATOR = "\x1f"
@@ -93,10 +93,9 @@ def read_ids(data: TableLike, on: str | Sequence[str]) -> Ids:
 def _columns(table: Table, on: str | Sequence[str]) -> dict[str, str]:
     """Each shared name, in alphabetical order, and our column for it."""
     known, columns = set(map(fold, table.frame.columns)), {}
-    for given in [on] if isinstance(on, str) else on:
-        for name in [given] if fold(given) in known else filter(str.strip, given.split(",")):
-            shared, _, own = (name, "", "") if fold(name) in known else name.partition("=")
-            columns[fold(shared)] = table.find(own or shared)
+    for name in split_names(on, table.frame.columns):
+        shared, _, own = (name, "", "") if fold(name) in known else name.partition("=")
+        columns[fold(shared)] = table.find(own or shared)
     if not columns:
         raise InputError("No id column was named.", "Name it with --on.")
     return dict(sorted(columns.items()))

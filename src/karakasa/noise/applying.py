@@ -22,7 +22,7 @@ from karakasa.tables.large.choosing import is_large
 from karakasa.tables.one_row_each import Counting
 from karakasa.tables.read import TableLike, read_table
 from karakasa.tables.schema import Schema, SchemaLike, read_schema
-from karakasa.tables.table import Table, fold
+from karakasa.tables.table import Names, Table, fold
 
 if TYPE_CHECKING:
     from karakasa.noise.large import LargeNoisyTable
@@ -35,7 +35,7 @@ def apply(
     epsilon: float | None = None,
     gaussian: float | None = None,
     uniform: float | None = None,
-    keep: str | Sequence[str] = (),
+    keep: Names = None,
     person: str | None = None,
     count_rows: bool = False,
     memory: Memory = None,
@@ -67,7 +67,7 @@ def simulate(
     epsilon: float | None = None,
     gaussian: float | None = None,
     uniform: float | None = None,
-    keep: str | Sequence[str] = (),
+    keep: Names = None,
     person: str | None = None,
     count_rows: bool = False,
 ) -> NoisyTable:
@@ -122,7 +122,7 @@ def _noise(
     data: TableLike,
     schema: SchemaLike,
     strength: dict[str, float | None],
-    keep: str | Sequence[str],
+    keep: Names,
     counting: Counting,
     entropy: Entropy,
 ) -> NoisyTable:
@@ -138,7 +138,7 @@ def _noise(
 
 
 def _design(
-    declared: Schema, table: Table, keep: str | Sequence[str], strength: dict[str, float | None]
+    declared: Schema, table: Table, keep: Names, strength: dict[str, float | None]
 ) -> NoiseManifest:
     spellings = {fold(name): name for name in declared.columns}
     kept = [spellings.get(fold(name), name) for name in table.find_all(keep)]

@@ -7,7 +7,7 @@ column names an `other`. Nothing here needs NumPy or Polars, so one record is co
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from itertools import pairwise
 from numbers import Real
@@ -18,7 +18,7 @@ from pydantic import Discriminator, Field, Tag, model_validator
 from karakasa.errors import InputError, suggest
 from karakasa.files import PathLike
 from karakasa.formats import Document, Record
-from karakasa.tables.table import Kind, find_column, fold
+from karakasa.tables.table import Kind, Names, find_column, fold, split_names
 
 DEFAULT_BINS = 8
 MAX_CODES = 10_000
@@ -254,13 +254,11 @@ class Schema(Document):
         except InputError as error:
             raise InputError(f"The schema declares no column {name!r}.", error.next_step) from None
 
-    def select(self, names: str | Iterable[str] | None) -> "Schema":
-        """Only these columns, in this order. One string is a comma-separated list; None is all."""
+    def select(self, names: Names) -> "Schema":
+        """Only these columns, in this order. None is all."""
         if names is None:
             return self
-        if isinstance(names, str):
-            names = [names] if names in self.columns else names.split(",")
-        found = [self.find(name) for name in names if name.strip()]
+        found = [self.find(name) for name in split_names(names, self.columns)]
         if not found:
             raise InputError("No column was named.", suggest("", self.columns))
         return Schema(columns={name: self.columns[name] for name in found})

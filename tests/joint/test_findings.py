@@ -13,7 +13,7 @@ from karakasa import joint
 from karakasa.crypto.garbling import open_circuit
 from karakasa.errors import InputError
 from karakasa.joint.crosstabs import is_associated
-from karakasa.joint.statistics import what_hides
+from karakasa.joint.standouts import isolating
 from tests.sides import in_session, paired
 
 WORDS = ["sex", "town", "plan"]
@@ -51,22 +51,25 @@ def test_rule_counts_are_withheld_where_a_side_has_too_few(people, schema):
     options = {"schema": schema, "columns": WORDS, "counts": True}
     found = paired(joint.rules, rows[:30], rows[30:], **options)[0].result
     ours, theirs = itemset_counts(rows[:30]), itemset_counts(rows[30:])
-    supports = {frozenset(items): support for items, support in found.itemsets.iter_rows()}
+    supports = {frozenset(items): support for items, support, *_ in found.itemsets.rows()}
     shares = {items: (ours.get(items, 0), theirs.get(items, 0)) for items in supports}
-    columns = {items: {item.split()[0] for item in items} for items in supports}
-    thin = [columns[items] for items in supports if min(shares[items]) < 5]
     for items, support in supports.items():
-        withheld = any(columns[items] >= used for used in thin)
-        assert support == (None if withheld else sum(shares[items]) / 200)
+        rounded = sum(5 * round(share / 5) for share in shares[items])
+        assert support == (None if min(shares[items]) < 5 else rounded / 200)
     assert 0 < found.itemsets["support"].null_count() < len(found.itemsets)
 
 
-def test_a_withheld_rule_count_is_not_the_total_less_the_others(schema):
-    ours, theirs = crossed([20, 20, 1, 20, 20, 0]), crossed([20] * 6)
-    options = {"schema": schema, "columns": "sex,town", "counts": True}
-    found = paired(joint.rules, ours, theirs, **options)[1].result.itemsets
-    assert ["town = east"] in found["items"].to_list()
-    assert found.drop_nulls()["items"].to_list() == [["sex = F"], ["sex = M"]]
+def test_no_difference_of_rule_counts_shows_one_person(schema, wire):
+    """With or without one woman in the east, the other side is sent the same counts."""
+    options, sent = {"schema": schema, "columns": "sex,town", "counts": True}, []
+    for women in (1, 0):
+        ours, theirs = crossed([20, 20, women, 20, 20, 20]), crossed([20] * 6)
+        found = paired(joint.rules, ours, theirs, **options)[1].result
+        sent.append((found.to_json(), wire()[0][-2]))
+    assert sent[0] == sent[1]
+    assert np.frombuffer(sent[0][1])[0] == 100
+    exact = paired(joint.rules, ours[1:], theirs, **options, min_people=1)[1].result
+    assert exact.itemsets["support"][0] == 99 / 219
 
 
 def test_the_messages_of_rules_depend_on_the_result_alone(people, schema, sizes):
@@ -146,23 +149,15 @@ def test_a_column_of_four_people_never_goes_on_the_wire(people, schema, wire):
     assert np.float64(0.75).tobytes() not in b"".join(wire()[0])
 
 
-@given(
-    st.lists(st.tuples(st.tuples(*[st.booleans()] * 3), st.sampled_from([1, 4, 5, 30])), min_size=1)
-)
-def test_no_difference_of_revealed_sums_isolates_a_few_rows(groups):
-    given = np.array([pattern for pattern, people in groups for _ in range(people)])
-    allowed = what_hides(given, 5)
-    for column in range(3):
-        if allowed[column].any():
-            told_apart = given[given[:, column]][:, allowed[column]]
-            assert np.unique(told_apart, axis=0, return_counts=True)[1].min() >= 5
-    assert allowed.diagonal().tolist() == (given.sum(axis=0) >= 5).tolist()
-
-
-def test_one_blank_withholds_the_pair_that_would_expose_its_row():
-    given = np.ones((50, 3), bool)
-    given[0, 2] = False
-    assert what_hides(given, 5).tolist() == [[1, 1, 0], [1, 1, 0], [0, 0, 1]]
+@given(st.integers(0, 10**6), st.integers(2, 4))
+def test_columns_are_refused_just_when_deleting_a_few_rows_lowers_their_rank(seed, min_people):
+    values = np.random.default_rng(seed).choice([0.0, 0, 1, 2], (9, 4))
+    kept, rank = np.ones((9, 1)), np.linalg.matrix_rank
+    others = np.array(list(combinations(range(9), 10 - min_people)))
+    for column, refused in zip(values.T, isolating(values, min_people), strict=True):
+        with_it = np.column_stack([kept, column])
+        assert refused == (rank(with_it[others]).min() < rank(with_it))
+        kept = kept if refused else with_it
 
 
 def their_view(ours, **options):
@@ -187,19 +182,45 @@ def test_a_rare_flag_does_not_give_away_the_records_that_have_it(people, shown):
     assert got.columns["pay"].count == 200
 
 
-def test_blanks_do_not_make_a_flag_rare_within_a_pair():
-    bonus = np.where(flag(1, 20), np.nan, np.arange(100.0))
-    got = their_view({"flag": flag(0, 20), "bonus": bonus})
-    assert got.correlations["flag", "bonus"] is None
-    assert got.correlations["flag", "pay"] is not None
+def blank_in(start, stop):
+    return np.where(flag(start, stop), np.nan, np.random.default_rng(start).normal(size=100))
+
+
+def test_one_blank_withholds_only_its_own_columns_pairs():
+    got = their_view({"age": blank_in(0, 0), "bonus": blank_in(1, 2)})
+    assert got.columns["bonus"].count == 199
+    assert [pair for pair, r in got.correlations.items() if r] == [("age", "pay")]
+
+
+def test_all_pairs_use_the_same_rows_and_leave_no_few_outside():
+    got = their_view({"age": blank_in(0, 10), "bonus": blank_in(5, 20)})
+    assert all(got.correlations.values())
+    assert got.notes == ("Correlations are over the 180 rows that have no blank.",)
+    got = their_view({"age": blank_in(0, 10), "bonus": blank_in(1, 20)})
+    assert [pair for pair, r in got.correlations.items() if r] == [("age", "pay")]
+
+
+def test_blanks_do_not_make_a_mix_of_columns_rare():
+    """Where bonus is given, the two flags differ in one row."""
+    got = their_view({"first": flag(0, 40), "second": flag(0, 50), "bonus": blank_in(41, 60)})
+    assert got.correlations["second", "bonus"] is None
+    assert got.correlations["first", "bonus"] is not None
+
+
+def test_sums_that_can_be_solved_for_a_small_count_are_withheld():
+    grades = flag(0, 50) + flag(0, 1)
+    got = their_view({"first": flag(0, 40), "second": flag(39, 70), "grade": grades})
+    assert got.correlations["first", "second"] is None
+    assert got.correlations["second", "pay"] is not None
+    assert got.columns["grade"].mean is None
 
 
 @pytest.mark.parametrize(
     "second",
-    [flag(0, 41), flag(40, 99), np.arange(100.0) + 1e9 * flag(7, 8)],
-    ids=["nested flags", "the rest of a one-hot code", "a value that dwarfs the others"],
+    [flag(0, 41), flag(0, 44), flag(40, 97), np.arange(100.0) + 1e9 * flag(7, 9)],
+    ids=["one row apart", "four apart", "the rest of a one-hot code", "values that dwarf the rest"],
 )
-def test_no_mix_of_columns_picks_out_one_row(second):
+def test_no_mix_of_columns_picks_out_a_few_rows(second):
     columns = {"first": flag(0, 40), "second": second}
     got = their_view(columns)
     assert (got.columns["second"].mean, got.correlations["second", "pay"]) == (None, None)

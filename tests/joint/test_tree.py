@@ -37,6 +37,15 @@ def test_the_tree_is_that_of_the_pooled_rows(people, schema, ours, options):
     assert outcomes[0].result == outcomes[1].result == plain_tree(rows, schema, **options)
 
 
+def test_a_tree_uses_only_the_columns_named_in_any_order(people, schema):
+    rows, options = people(200).drop("score"), {"schema": schema, "target": "plan"}
+    got = paired(
+        joint.tree, rows[:90], rows[90:], {"columns": "AGE,sex"}, columns="sex,age", **options
+    )
+    fewer = {"columns": {name: schema["columns"][name] for name in ("age", "sex", "plan")}}
+    assert got[0].result == plain_tree(rows, fewer)
+
+
 def test_ties_fall_alike_on_tic_tac_toe(public_data):
     rows = pl.read_csv(public_data / "tic-tac-toe.csv")
     schema = {"columns": {cells.name: infer_column(cells, bins=8) for cells in rows}}

@@ -23,6 +23,7 @@ from karakasa.tables.encoding import Integers
 from karakasa.tables.one_row_each import Counting
 from karakasa.tables.read import TableLike
 from karakasa.tables.schema import SchemaLike, read_schema
+from karakasa.tables.table import Names
 
 MAX_TESTED_CELLS = 2_000
 _PLACES = 46  # 2^25 rows x 2^11 cells x 2^-46 keeps chi-square within 0.001
@@ -34,7 +35,7 @@ def table(
     link: Link,
     *,
     schema: SchemaLike,
-    columns: str | list[str] | None = None,
+    columns: Names = None,
     min_people: int = MIN_PEOPLE,
     person: str | None = None,
     count_rows: bool = False,

@@ -30,6 +30,7 @@ from karakasa.tables.encoding import Encoded, Flags, Integers
 from karakasa.tables.one_row_each import Counting
 from karakasa.tables.read import TableLike
 from karakasa.tables.schema import SchemaLike, read_schema
+from karakasa.tables.table import Names
 
 MAX_COUNTS_A_NODE = 100_000
 SCORE_FRACTION_BITS = 24
@@ -43,6 +44,7 @@ def tree(
     *,
     schema: SchemaLike,
     target: str,
+    columns: Names = None,
     max_depth: int = TreeOptions.max_depth,
     min_rows: int | None = None,
     min_leaf: int = MIN_PEOPLE,
@@ -50,19 +52,27 @@ def tree(
     count_rows: bool = False,
 ) -> Outcome[Tree]:
     """The tree that `train` would grow on both sides' rows. Nothing else is revealed."""
-    declared = read_schema(schema)
+    whole = read_schema(schema)
+    named = {*whole.select(columns).columns, whole.find(target)}
+    declared = whole.select([name for name in whole.columns if name in named])
     task = TreeTask(declared, target, TreeOptions(max_depth, min_rows, min_leaf))
     if (counts := _counts_a_node(task)) > MAX_COUNTS_A_NODE:
         raise InputError(
             f"Each node would need {counts:,} private counts; the limit is {MAX_COUNTS_A_NODE:,}.",
-            "Declare fewer columns, bins, values or labels.",
+            "Name fewer columns with --columns, or declare fewer bins, values or labels.",
         )
     rows = own_codes(data, declared, link, Counting(person, count_rows))
     if blank := np.count_nonzero(rows.codes[task.target] == len(task.labels)):
         progress.announce(f"Our rows with a blank {task.target!r} are left out: {blank:,}.")
-    options = {"max_depth": max_depth, "min_rows": min_rows, "min_leaf": min_leaf}
     terms = Terms.of(
-        "tree", schema_facts(declared), target=task.target, **options, count_rows=count_rows
+        "tree",
+        schema_facts(declared),
+        target=task.target,
+        columns=",".join(task.features) if columns else None,
+        max_depth=max_depth,
+        min_rows=min_rows,
+        min_leaf=min_leaf,
+        count_rows=count_rows,
     )
     reveals = [
         "to both sides, the tree: its tests and its leaves' labels",

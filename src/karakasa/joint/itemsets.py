@@ -1,8 +1,8 @@
 """Answering Apriori from two sides' rows. See docs/protocols/joint-rules.md."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import replace
 from fractions import Fraction
-from itertools import combinations, compress
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from karakasa.tables.encoding import Flags, Integers
 from karakasa.tables.one_row_each import Counting
 from karakasa.tables.read import TableLike
 from karakasa.tables.schema import SchemaLike, read_schema
+from karakasa.tables.table import Names
 
 MAX_QUESTIONS = 500_000
 _AT_ONCE = 1 << 15
@@ -30,7 +31,7 @@ def rules(
     link: Link,
     *,
     schema: SchemaLike,
-    columns: str | list[str] | None = None,
+    columns: Names = None,
     support: float = RuleOptions.support,
     confidence: float = RuleOptions.confidence,
     max_size: int = RuleOptions.max_size,
@@ -41,10 +42,8 @@ def rules(
 ) -> Outcome[RuleSet]:
     """The itemsets and rules that pass on both sides' rows; their measures only with `counts`."""
     check_min_people(min_people)
-    declared, options = (
-        read_schema(schema).select(columns),
-        RuleOptions(support, confidence, max_size),
-    )
+    declared = read_schema(schema).select(columns)
+    options = RuleOptions(support, confidence, max_size)
     rows = ItemRows.of(own_codes(data, declared, link, Counting(person, count_rows)))
     terms = Terms.of(
         "rules",
@@ -57,20 +56,22 @@ def rules(
         min_people=min_people,
         count_rows=count_rows,
     )
+    rounded = f", rounded to a multiple of {min_people}" if min_people > 1 else ""
     reveals = [
         f"to both sides, which itemsets are in at least {100 * support:g}% of all rows and at "
         f"least {min_people} of them",
         f"which rules among those reach a confidence of {100 * confidence:g}%",
-        f"the other side's number of rows, and of rows with each of those itemsets, wherever "
-        f"each side has at least {min_people}; differences between these counts can be smaller"
+        f"the other side's number of rows, and of rows with each of those itemsets{rounded}, "
+        f"wherever each side has at least {min_people}"
         if counts
         else "no count, support, confidence or row total",
     ]
 
     def work(session: Session) -> RuleSet:
-        items = Items.of(declared)
-        answerer = JointItemsets(session, items, rows, options, min_people, counts)
-        return find_rules(items, options, answerer)
+        answerer = JointItemsets(session, rows, options, min_people, counts)
+        found = find_rules(Items.of(declared), options, answerer)
+        notes = (f"Measures come from each side's counts{rounded}.",) if counts and rounded else ()
+        return replace(found, notes=notes)
 
     return meet(link, terms, reveals, work, schema_option(schema))
 
@@ -81,17 +82,15 @@ class JointItemsets:
     def __init__(
         self,
         session: Session,
-        items: Items,
         rows: ItemRows,
         options: RuleOptions,
         min_people: int,
         counts: bool,
     ) -> None:
         self._session, self._circuit = session, open_circuit(session)
-        self._items, self._rows, self._options = items, rows, options
+        self._rows, self._options = rows, options
         self._min_people, self._shows_counts = min_people, counts
         self._own_found = np.zeros(0, np.int64)
-        self._found_columns: list[tuple[int, ...]] = []
 
     def frequent(self, candidates: Integers) -> Flags:
         _check_size(len(candidates))
@@ -104,7 +103,6 @@ class JointItemsets:
 
         frequent = self._ask(len(own), passes)
         self._own_found = np.concatenate([self._own_found, own[frequent]])
-        self._found_columns += map(tuple, self._items.groups[candidates[frequent]].tolist())
         return frequent
 
     def confident(self, wholes: Integers, antecedents: Integers) -> Flags:
@@ -118,10 +116,12 @@ class JointItemsets:
         if not self._shows_counts:
             return None
         own = np.append(self._rows.rows, self._own_found)  # all rows hold the empty itemset
-        enough = allowed_by_both(self._session, own >= self._min_people)
-        shown = _give_none_away([(), *self._found_columns], enough)
-        pooled = totals(self._session.channel, own, shown)
-        return Supports(pooled[1:] / pooled[0], np.zeros(len(own) - 1))
+        shown = allowed_by_both(self._session, own >= self._min_people)
+        # Exact counts, however large, can differ by one person. Rounded ones cannot.
+        unit = max(self._min_people, 1)
+        pooled = totals(self._session.channel, (own + unit // 2) // unit * unit, shown)
+        shares, variance = pooled[1:] / pooled[0], 2 * (unit**2 - 1) / 12
+        return Supports(shares, np.nan_to_num(variance * (1 + shares**2) / pooled[0] ** 2))
 
     def _reaches(self, own: Integers, among: Integers | int, share: float) -> Wires:
         """count / among ≥ p / q is q · count − p · among ≥ 0, of which each side has a part."""
@@ -131,19 +131,6 @@ class JointItemsets:
     def _ask(self, count: int, question: Callable[[slice], Wires]) -> Flags:
         parts = (slice(start, start + _AT_ONCE) for start in range(0, count, _AT_ONCE))
         return self._circuit.reveal(np.concatenate(list(map(question, parts)))).astype(bool)
-
-
-def _give_none_away(columns: Sequence[tuple[int, ...]], enough: Flags) -> Flags:
-    """Which counts to show, from each itemset's columns, the smaller itemsets first.
-
-    A withheld count is a total less its siblings, so all counts that use all its columns go too.
-    Rows can then be moved in or out of it without changing any count that is shown.
-    """
-    withheld = set(compress(columns, ~enough))
-    for used in dict.fromkeys(columns):
-        if used and not withheld.isdisjoint(combinations(used, len(used) - 1)):
-            withheld.add(used)
-    return np.array([used not in withheld for used in columns])
 
 
 def _check_size(questions: int) -> None:

@@ -1,7 +1,6 @@
 """Means, variances and correlations of two sides' rows. See docs/protocols/joint-table.md."""
 
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 
@@ -9,15 +8,20 @@ from karakasa.crypto.transfer import Session
 from karakasa.errors import InputError
 from karakasa.joint.link import Link
 from karakasa.joint.meeting import Outcome, meet, own_people, own_rows, schema_option
+from karakasa.joint.standouts import hides_everyone, isolating, without_small_cells
 from karakasa.joint.terms import MIN_PEOPLE, Terms, check_min_people, schema_facts
 from karakasa.joint.totals import allowed_by_both, totals
 from karakasa.mining.moments import Statistics, check_width, moments, summarise
-from karakasa.tables.encoding import Flags, Floats, Integers, as_numbers
+from karakasa.tables.encoding import Flags, Floats, as_numbers
 from karakasa.tables.one_row_each import Counting
 from karakasa.tables.read import TableLike
 from karakasa.tables.schema import MAX_MAGNITUDE, Numbers, SchemaLike, read_schema
+from karakasa.tables.table import Names
 
-_ONE_ROW = 0.999  # the leverage from which sums over all rows amount to one row's values
+_WITHHELD = (
+    "Some figures are withheld: a side has too few people behind them, or a few rows with a blank "
+    "or a rare value that they would single out."
+)
 
 
 def stats(
@@ -25,7 +29,7 @@ def stats(
     link: Link,
     *,
     schema: SchemaLike,
-    columns: str | list[str] | None = None,
+    columns: Names = None,
     min_people: int = MIN_PEOPLE,
     person: str | None = None,
     count_rows: bool = False,
@@ -45,13 +49,9 @@ def stats(
             "Correct it, or use a larger unit.",
         )
     values = values[own_people(rows, declared.columns, link, Counting(person, count_rows))]
-    may_show = what_hides(~np.isnan(values), min_people)
-    if min_people > 1:
-        may_show = _without_standouts(values, may_show, min_people)
-    facts = schema_facts(declared.select(names))
     terms = Terms.of(
         "stats",
-        facts,
+        schema_facts(declared.select(names)),
         columns=",".join(names) if columns else None,
         min_people=min_people,
         count_rows=count_rows,
@@ -63,101 +63,62 @@ def stats(
     ]
     if len(names) > 1:
         reveals.append(
-            f"for each pair that each side has in at least {min_people * len(names)} rows, unless "
-            f"blanks set under {min_people} rows apart: the same over those rows, and the other "
-            "side's correlation"
+            "the same, and the other side's correlations, over its rows that have no blank, "
+            f"unless that would set under {min_people} rows apart"
         )
 
     def work(session: Session) -> Statistics:
-        shown = allowed_by_both(session, may_show)
+        shown, complete = _agree_what_to_show(session, values, min_people)
         # Sums of squares keep their precision when they are taken about the pooled mean.
         own = np.array([(~np.isnan(values)).sum(axis=0), np.nansum(values, axis=0)])
         count, total = totals(session.channel, own, np.tile(shown.diagonal(), (2, 1)))
         origins = np.nan_to_num(total / count.clip(min=1))
-        sums = totals(session.channel, moments(values - origins), np.tile(shown, (4, 1, 1)))
-        note = (
-            "Some figures are withheld: a side has too few people behind them, or a few rows "
-            "with a blank or a rare value that they would single out."
-        )
-        return replace(
-            summarise(names, sums, origins=origins), notes=() if shown.all() else (note,)
-        )
+        centred, single = values - origins, np.eye(len(names), dtype=bool)
+        own = moments(centred)
+        if not complete.all():
+            own = np.where(single, own, moments(centred[complete]))
+        sums = totals(session.channel, own, np.tile(shown, (4, 1, 1)))
+        notes = [] if shown.all() else [_WITHHELD]
+        if min_people > 1 and (fewer := sums[0][sums[0] < sums[0].diagonal()]).size:
+            notes.append(f"Correlations are over the {fewer[0]:,.0f} rows that have no blank.")
+        return replace(summarise(names, sums, origins=origins), notes=tuple(notes))
 
     return meet(link, terms, reveals, work, schema_option(schema))
 
 
-def what_hides(given: Flags, min_people: int) -> Flags:
-    """The columns (on the diagonal) and pairs whose sums this side can give up.
+def _agree_what_to_show(session: Session, values: Floats, min_people: int) -> tuple[Flags, Flags]:
+    """The columns (on the diagonal) and pairs that both sides can show, and our rows for pairs.
 
-    A pair's sums leave out the rows where one column is blank, so subtracting them from other
-    sums isolates such rows. A pair is therefore taken only if, for each of its columns, every set
-    of rows that the pairs so far tell apart keeps `min_people`. A pair also needs `min_people` for
-    each column, since as few rows as columns are nearly determined by their products.
+    All pairs use the same rows. With each over its own, differences would isolate the blanks.
     """
-    width = given.shape[1]
-    packed = np.ascontiguousarray(np.packbits(given, axis=1))
-    _, first, people = np.unique(
-        packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_counts=True
-    )
-    patterns = given[first].T
-    allowed = np.diag(patterns @ people >= min_people)
-    sets = np.zeros(patterns.shape, np.int64)  # for each column, the set that each pattern is in
-    for pair in combinations(range(width), 2):
-        if patterns[pair,].all(axis=0) @ people < min_people * width:
-            continue
-        finer = 2 * sets[pair,] + patterns[pair[::-1],]
-        sizes = [
-            np.bincount(numbers, people * patterns[column])
-            for numbers, column in zip(finer, pair, strict=True)
-        ]
-        if all(((size == 0) | (size >= min_people)).all() for size in sizes):
-            allowed[pair] = allowed[pair[::-1]] = True
-            for column, numbers, size in zip(pair, finer, sizes, strict=True):
-                sets[column] = np.cumsum(size > 0)[numbers]
-    return allowed
-
-
-def _without_standouts(values: Floats, allowed: Flags, min_people: int) -> Flags:
-    """Withhold what few rows decide. If one row has a flag, Σ flag · pay is that person's pay."""
     given, width = ~np.isnan(values), values.shape[1]
-    kept = allowed.diagonal() & [
-        not _few_differ(column[rows], min_people)
-        for column, rows in zip(values.T, given.T, strict=True)
+    if min_people <= 1:
+        pairs = given.T.astype(np.float32) @ given
+        return allowed_by_both(session, pairs >= min_people), np.ones(len(values), bool)
+    alone = np.array([hides_everyone(own[~np.isnan(own)], min_people) for own in values.T])
+    blanks = len(values) - given.sum(axis=0)
+    long_enough = len(values) - blanks >= min_people * width
+    hides_blanks = (blanks == 0) | (blanks >= min_people)
+    paired = allowed_by_both(session, alone & long_enough & hides_blanks)
+    complete = np.asarray(given[:, paired].all(axis=1))
+    allowed = np.diag(alone)
+    # With about as few rows as columns, the products would nearly determine the rows.
+    if 1 < paired.sum() <= complete.sum() / min_people:
+        allowed[np.ix_(paired, paired)] = _pairs(values[:, paired], complete, min_people)
+    return allowed_by_both(session, allowed), complete
+
+
+def _pairs(values: Floats, complete: Flags, min_people: int) -> Flags:
+    """Which of these columns (on the diagonal) and pairs over the `complete` rows hide everyone."""
+    inside = values[complete]
+    # A column's own sums, less those in a pair, are the sums over its other rows.
+    outside = (own[~np.isnan(own)] for own in values[~complete].T)
+    splits_safely = [
+        hides_everyone(within, min_people) and (not len(rest) or hides_everyone(rest, min_people))
+        for within, rest in zip(inside.T, outside, strict=True)
     ]
-    long_enough = np.flatnonzero(kept & (given.sum(axis=0) >= min_people * width))
-    kept[_isolating(values, long_enough)] = False
-    allowed = allowed & np.outer(kept, kept)
-    for with_blanks in np.flatnonzero(~given.all(axis=0)):
-        for other in np.flatnonzero(allowed[with_blanks]):
-            if _few_differ(values[given[:, with_blanks] & given[:, other], other], min_people):
-                allowed[with_blanks, other] = allowed[other, with_blanks] = False
-    return np.asarray(allowed)
-
-
-def _few_differ(column: Floats, min_people: int) -> bool:
-    """Whether most rows share one value, and 1 to `min_people` − 1 do not."""
-    if not len(column):
-        return False
-    usual = np.median(column[: 2 * min_people - 1])  # such a value is a majority of these too
-    return bool(0 < np.count_nonzero(column != usual) < min(min_people, len(column) / 2))
-
-
-def _isolating(values: Floats, columns: Integers) -> list[int]:
-    """The columns, taken in order, that would let a weighted sum of columns pick out one row.
-
-    Such a row has a leverage of 1: the sum of its squares in an orthonormal basis of the columns.
-    """
-    basis, size = np.empty((len(columns), len(values))), 0
-    leverage, refused = np.zeros(len(values)), []
-    for column in columns.tolist():
-        centred = np.nan_to_num(values[:, column] - np.nanmean(values[:, column]))
-        rest = centred - basis[:size] @ centred @ basis[:size]
-        if (length := np.linalg.norm(rest)) <= 1e-9 * np.linalg.norm(centred):
-            continue  # nothing but rounding is new
-        with_it = leverage + (rest / length) ** 2
-        of_the_mean = 1 / np.count_nonzero(~np.isnan(values[:, column]))
-        if with_it.max() + of_the_mean >= _ONE_ROW:
-            refused.append(column)
-        else:
-            basis[size], size, leverage = rest / length, size + 1, with_it
-    return refused
+    kept = ~isolating(inside, min_people)
+    joins = kept & splits_safely
+    allowed = np.outer(joins, joins) & without_small_cells(inside, min_people)
+    np.fill_diagonal(allowed, kept)
+    return allowed

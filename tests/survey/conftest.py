@@ -11,10 +11,17 @@ def cache_home(tmp_path, monkeypatch):
     return tmp_path / "cache" / "karakasa"
 
 
+@pytest.fixture(autouse=True)
+def state_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    return tmp_path / "state" / "karakasa"
+
+
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
     """600 people, with a budget that never runs out."""
-    with Study(tmp_path_factory.mktemp("study"), people(600)).serving() as served:
+    folder = tmp_path_factory.mktemp("study")
+    with Study(folder, people(600)).serving(state=folder) as served:
         yield served
 
 

@@ -64,8 +64,9 @@ class Study:
         self.records = survey.answer(self.survey, rows, invitations=self.codes)
 
     @contextmanager
-    def serving(self):
-        with survey.Service(self.folder, key=self.manager, listen="127.0.0.1:0") as service:
+    def serving(self, **options):
+        options |= {"key": self.manager, "listen": "127.0.0.1:0"}
+        with survey.Service(self.folder, **options) as service:
             self.address = service.address
             yield self
 

@@ -73,15 +73,15 @@ def test_killing_the_service_mid_query_loses_nothing_and_spends_once(tmp_path, s
     service = spawn(*SERVE, cwd=tmp_path)
     study.address = address_of(service)
     first = study.analyst().table("smoker,ill", epsilon=1)
-    times = gates.Evaluator.times
+    as_words = gates.Evaluator.as_words
 
     def kill_and_go_on(*arguments):
         service.kill()
         service.wait()
-        return times(*arguments)
+        return as_words(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(gates.Evaluator, "times", kill_and_go_on)
+        patch.setattr(gates.Evaluator, "as_words", kill_and_go_on)
         with pytest.raises(PeerError, match="never charged twice"):
             study.analyst().tree("ill", epsilon=9)
     with study.serving():

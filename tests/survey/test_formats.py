@@ -96,8 +96,23 @@ def test_the_frozen_cache_is_read(frozen, cache_home):
     cache = Cache(survey.Survey.load(frozen / "survey.toml"), frozen / "sealed", key)
     cache_home.mkdir(parents=True)
     shutil.copy(frozen / "letters.cache", cache.path)
-    names = {hashlib.sha256(f.read_bytes()).digest()[:16] for f in (frozen / "sealed").iterdir()}
-    assert set(cache.read()[0]) == names
+    records = [file.read_bytes() for file in (frozen / "sealed").iterdir()]
+    expected = {(record[13:93], key.unseal(record[93:])) for record in records}
+    assert {row[1:] for row in cache.read().tolist()} == expected
+
+
+def test_the_frozen_witness_and_count_are_ahead_of_the_frozen_ledger(
+    frozen, cache_home, state_home
+):
+    name = f"survey-{survey.Survey.load(frozen / 'survey.toml').id}"
+    for home, sample, error in (
+        (cache_home, "later.json", survey.RefusedError),
+        (state_home, "later.witness", InputError),
+    ):
+        home.mkdir(parents=True, exist_ok=True)
+        shutil.copy(frozen / sample, home / sample.replace("later", name))
+        with pytest.raises(error, match="older copy"):
+            ask_frozen(frozen, lambda analyst: analyst.table(epsilon=1))
 
 
 def test_a_newer_ledger_is_refused(frozen):
@@ -123,7 +138,7 @@ def test_the_cache_spares_unsealing_and_follows_the_folder(
     assert ask(cache=False) == (30, 60)
     assert not cache_home.exists()
     assert [ask(), ask()] == [(30, 30), (30, 0)]
-    (cache,) = cache_home.iterdir()
+    (cache,) = cache_home.glob("*.cache")
     assert stat.S_IMODE(cache.stat().st_mode) == 0o600
     assert study.key.unseal(records[0][93:])[:16] not in cache.read_bytes()
     size, (removed, edited, *_) = cache.stat().st_size, folder.iterdir()

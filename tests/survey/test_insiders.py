@@ -224,20 +224,66 @@ def test_positions_do_not_show_answers(study):
 
 
 def test_one_persons_shares_are_fresh_at_every_repeat(study, monkeypatch):
-    seen, times = [], gates.Evaluator.times
+    seen, as_words = [], gates.Evaluator.as_words
 
     def watched(*arguments):
-        seen.append((shares := times(*arguments)).copy())
+        seen.append((shares := as_words(*arguments)).copy())
         return shares
 
-    monkeypatch.setattr(gates.Evaluator, "times", watched)
+    monkeypatch.setattr(gates.Evaluator, "as_words", watched)
     for _ in range(2):
         study.analyst().table("ill", epsilon=0.123)
     first, second = seen
     assert np.mean(first == second) < 0.01
     for shares in (first, second - first, first[0] + first[1]):
-        assert 0.38 < np.mean(shares >> 31) < 0.62
+        assert 0.38 < np.mean(shares >> 8 * shares.itemsize - 1) < 0.62
         assert 0.38 < np.mean(shares & 1) < 0.62
+
+
+def test_rows_keep_their_order_but_no_two_queries_tables_are_related(study, monkeypatch):
+    """With a pad or an offset used twice, blocks would repeat, or their XORs across queries."""
+    tables, receive = [], Channel.receive_array
+
+    def watched(channel, shape, *dtype):
+        array = receive(channel, shape, *dtype)
+        if shape == (4, 3 * 600, 2):  # the tests of age's four bins, at three positions
+            tables.append(array[..., 0])
+        return array
+
+    monkeypatch.setattr(Channel, "receive_array", watched)
+    for _ in range(3):
+        study.analyst().table("age", epsilon=0.321)
+    first, second, third = tables
+    blocks = np.array([first, second, third, first ^ second, first ^ third])
+    assert len(np.unique(blocks)) == blocks.size
+
+
+def test_an_older_ledger_is_refused_at_the_start_and_while_serving(start):
+    study = start(people(20), epsilon=1)
+    ledger = study.folder / "ledger.sqlite"
+    with study.inquiry() as (inquiry, _):
+        inquiry.pay("table", MILLION)
+        paid_but_no_noise = ledger.read_bytes()
+        inquiry.run(Table(wires=(0,)), MILLION)
+    newest = ledger.read_bytes()
+    ledger.write_bytes(paid_but_no_noise)
+    with pytest.raises(RefusedError, match="older copy: this machine"):
+        study.analyst().table("ill", epsilon=1)
+    with pytest.raises(InputError, match="older copy"), study.serving():
+        pass
+    ledger.write_bytes(newest)
+    with pytest.raises(RefusedError, match="budget left"):
+        study.analyst().table("ill", epsilon=1)
+
+
+def test_the_analyst_notices_a_whole_machine_restored(start, tmp_path):
+    study, sealed = start(people(20), epsilon=1), tmp_path / "sealed"
+    survey.answer(study.survey, study.rows, invitations=study.codes, output=sealed)
+    backup = (study.folder / "ledger.sqlite").read_bytes()
+    study.analyst(sealed).table("ill", epsilon=1)
+    (study.folder / "ledger.sqlite").write_bytes(backup)
+    with study.serving(state=tmp_path), pytest.raises(RefusedError, match="copy: the analyst"):
+        study.analyst(sealed).table("smoker", epsilon=1)
 
 
 def test_the_manager_receives_the_same_whatever_the_answers(start, monkeypatch):

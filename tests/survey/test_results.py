@@ -9,7 +9,7 @@ import pytest
 
 import karakasa
 from karakasa.errors import InputError
-from karakasa.survey import growing, queries
+from karakasa.survey import counting, gates, growing, queries
 from tests.survey.study import HUGE, SCHEMA, counts, people
 
 
@@ -21,6 +21,21 @@ def test_a_table_counts_every_person(study, columns):
     assert counts(outcome.result) == Counter(study.rows.select(columns).rows())
     assert outcome.people == 600
     assert outcome.traffic.received > 600
+
+
+@pytest.mark.parametrize("word", [np.uint16, np.uint32, np.uint64])
+def test_every_width_of_word_gives_the_same_counts(study, monkeypatch, word):
+    monkeypatch.setattr(counting.Counting, "words", (word,))
+    monkeypatch.setattr(queries, "_PEOPLE_MOST", 250)
+    monkeypatch.setattr(gates, "_BLOCKS_AT_ONCE", 750)
+    table = study.analyst().table("smoker,region,ill", epsilon=HUGE).result
+    assert counts(table) == Counter(study.rows.select("smoker", "region", "ill").rows())
+
+
+def test_a_word_has_room_for_everyone_and_the_noise(study):
+    prepared = queries.Table(wires=(0,)).prepare(study.survey.wiring)
+    cases = [(65_000, 10**6), (65_500, 10**6), (100, 1000)]
+    assert [prepared.word(*case) for case in cases] == [np.uint16, np.uint32, np.uint32]
 
 
 def test_numbers_are_counted_in_their_bins(study):

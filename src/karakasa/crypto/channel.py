@@ -95,8 +95,8 @@ class Channel:
 
     def send(self, message: bytes | NDArray[Any]) -> None:
         """Send bytes, or the raw content of an array, as one frame."""
-        body = message if isinstance(message, bytes) else message.tobytes()
-        if len(body) > MAX_FRAME_BYTES:
+        body = memoryview(message if isinstance(message, bytes) else np.ascontiguousarray(message))
+        if body.nbytes > MAX_FRAME_BYTES:
             raise ValueError(f"a frame holds at most {MAX_FRAME_BYTES:,} bytes")
         self._send_frame(DATA, body)
 
@@ -142,7 +142,7 @@ class Channel:
         """Make the other side's next receive raise `RefusedError`. Give nothing private."""
         self.timeout = min(self.timeout, _LINGER_SECONDS)
         with suppress(PeerError):
-            self._send_frame(REFUSAL, reason.encode()[:MAX_REFUSAL_BYTES])
+            self._send_frame(REFUSAL, memoryview(reason.encode()[:MAX_REFUSAL_BYTES]))
             # Closing with unread data resets the connection, which could destroy the refusal.
             deadline = time.monotonic() + _LINGER_SECONDS
             while not self._ended and time.monotonic() < deadline:
@@ -163,8 +163,8 @@ class Channel:
     ) -> None:
         self.close()
 
-    def _send_frame(self, kind: int, body: bytes) -> None:
-        rest = memoryview(HEADER.pack(kind, len(body)) + body)
+    def _send_frame(self, kind: int, body: memoryview) -> None:
+        rest = memoryview(b"".join([HEADER.pack(kind, body.nbytes), body]))
         self.traffic.sent += len(rest)
         self._sent_last = True
         self._restart_clock()

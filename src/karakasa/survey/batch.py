@@ -1,10 +1,8 @@
 """The analyst's records: read, unsealed once, and remembered between runs."""
 
-import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
 
@@ -14,8 +12,9 @@ from karakasa import progress
 from karakasa.crypto.identity import Identity
 from karakasa.errors import CheckFailedError, InputError
 from karakasa.files import PathLike, reading
-from karakasa.survey.cache import NAME_BYTES, Cache
-from karakasa.survey.messages import ENVELOPES_AT_ONCE, MAX_RECORDS, parts
+from karakasa.survey.cache import STAMP_BYTES, Cache, row_type, stamp
+from karakasa.survey.gates import Indices
+from karakasa.survey.messages import MAX_RECORDS, UNSEALED_AT_ONCE, parts
 from karakasa.survey.sealing import BOX_BYTES, ENVELOPE_BYTES, HEADER_BYTES, header, letter_bytes
 from karakasa.survey.terms import Survey
 from karakasa.threads import in_threads
@@ -23,99 +22,113 @@ from karakasa.threads import in_threads
 SealedLike: TypeAlias = PathLike | Iterable[bytes]
 
 _LETTER_AT = HEADER_BYTES + ENVELOPE_BYTES
-_UNSEALED_AT_ONCE = 1_024
 
 
 class Batch:
-    """The records whose letters open, and how many others were `malformed`.
+    """The records that look like this survey's, and how many others were `malformed`.
 
-    `order` lists them by the hash of their ciphertext, so it shows nothing of file names or
-    times. `checked` flags those whose labels are known to be true.
+    `order` lists them by their envelopes' random first bytes, so it shows nothing of file names
+    or times. `checked` flags those whose labels are known to be true.
     """
 
     def __init__(self, survey: Survey, sealed: SealedLike, key: Identity, cache: bool) -> None:
-        self._key, self._header, self._width = key, header(survey), letter_bytes(survey)
-        self._size = _LETTER_AT + BOX_BYTES + self._width
+        self._key, self._header = key, header(survey)
+        self._size = _LETTER_AT + BOX_BYTES + letter_bytes(survey)
+        self._rows = np.zeros(0, row_type(survey))
         self._cache: Cache | None = None
-        self._cached = 0  # how many letters the cache holds; -1 if any is not of this batch
-        if isinstance(sealed, str | os.PathLike):
-            files = _files(Path(sealed))
-            count, records = len(files), _contents(Path(sealed), files, self._size)
-            self._cache = Cache(survey, Path(sealed), key) if cache else None
-        else:
-            given = list(sealed)
-            count, records = len(given), iter(given)
-        if count > MAX_RECORDS:
-            raise InputError(f"There are over {MAX_RECORDS:,} records.", "Check the folder.")
-        self.names = np.empty(count, f"V{NAME_BYTES}")
-        self.envelopes = np.empty(count, f"V{ENVELOPE_BYTES}")
-        self.letters = np.empty((count, self._width), np.uint8)
-        self.checked, self._opens = np.zeros(count, bool), np.zeros(count, bool)
-        self._fill(records)
-        rows = np.flatnonzero(self._opens)
-        self.order = rows[np.argsort(self.names.view(np.uint64)[::2][rows], kind="stable")]
-        self.malformed = count - len(rows)
-        if not len(rows):
+        self._cached = 0  # how many rows the cache holds; -1 if any is not of this batch
+        self._boxes: dict[int, bytes] = {}  # the letters that are still sealed
+        with progress.task("Reading the records"):
+            if isinstance(sealed, str | os.PathLike):
+                self._cache = Cache(survey, Path(sealed), key) if cache else None
+                self._read_folder(Path(sealed))
+            else:
+                given = list(sealed)
+                self._make_room(len(given))
+                self._add(range(len(given)), given)
+        self.envelopes, self.letters = self._rows["envelope"], self._rows["letter"]
+        usable = np.concatenate([np.flatnonzero(self.checked), np.fromiter(self._boxes, np.intp)])
+        starts = self.envelopes.astype("V8").view(np.uint64)
+        self.order = usable[np.argsort(starts[usable], kind="stable")]
+        self.malformed = len(self._rows) - len(usable)
+        self.asks_seen = self._cache.asks_seen() if self._cache else 0
+        if not len(usable):
             raise InputError(
-                f"There is no record of this survey among the {count:,} files given.",
+                f"There is no record of this survey among the {len(self._rows):,} files given.",
                 "Give the folder of sealed answers, and the survey file they were sealed with.",
             )
 
+    def unseal(self, rows: Indices) -> None:
+        """Open these rows' letters. One that does not open stays zero, and so fails its checks."""
+        sealed = [row for row in rows.tolist() if row in self._boxes]
+
+        def unseal_piece(piece: slice) -> None:
+            for row in sealed[piece]:
+                with suppress(CheckFailedError):
+                    self.letters[row] = self._key.unseal(self._boxes.pop(row))
+
+        list(in_threads(unseal_piece, parts(len(sealed), UNSEALED_AT_ONCE)))
+
     def remember(self) -> None:
-        """Bring the cache up to date: it holds the checked letters of this batch, and no others."""
-        if self._cache and (count := int(self.checked.sum())) != self._cached:
-            self._cache.write(self.names, self.letters, np.flatnonzero(self.checked))
-            self._cached = count
+        """Bring the cache up to date: it holds the checked records of this batch, and no others."""
+        if self._cache:
+            checked = np.flatnonzero(self.checked)
+            changed = len(checked) != self._cached
+            self._cache.write(self.asks_seen, self._rows, checked if changed else None)
+            self._cached = len(checked)
 
-    def _fill(self, records: Iterator[bytes]) -> None:
-        known, letters = self._cache.read() if self._cache else ({}, self.letters[:0])
-        with progress.task("Opening the records", len(self.names)) as advance:
-            for part in parts(len(self.names), ENVELOPES_AT_ONCE):
-                contents = list(islice(records, ENVELOPES_AT_ONCE))
-                names = [hashlib.sha256(content).digest()[:NAME_BYTES] for content in contents]
-                self.names[part] = np.frombuffer(b"".join(names), self.names.dtype)
-                envelopes = [c[HEADER_BYTES:_LETTER_AT].ljust(ENVELOPE_BYTES) for c in contents]
-                self.envelopes[part] = np.frombuffer(b"".join(envelopes), self.envelopes.dtype)
-                places = np.array([known.get(name, -1) for name in names])
-                self.checked[part] = self._opens[part] = places >= 0
-                self.letters[part][places >= 0] = letters[places[places >= 0]]
-                self._unseal(contents, np.flatnonzero(places < 0).tolist(), part.start)
-                advance(len(contents))
-        hits = int(self.checked.sum())
-        self._cached = hits if hits == len(letters) else -1
+    def _make_room(self, count: int) -> None:
+        if count > MAX_RECORDS:
+            raise InputError(f"There are over {MAX_RECORDS:,} records.", "Check the folder.")
+        self._rows, self.checked = np.zeros(count, self._rows.dtype), np.zeros(count, bool)
 
-    def _unseal(self, contents: Sequence[bytes], new: Sequence[int], start: int) -> None:
-        def unseal(piece: slice) -> None:
-            for position in new[piece]:
-                content = contents[position]
-                if len(content) == self._size and content.startswith(self._header):
-                    with suppress(CheckFailedError):
-                        letter = self._key.unseal(content[_LETTER_AT:])
-                        self.letters[start + position] = np.frombuffer(letter, np.uint8)
-                        self._opens[start + position] = True
+    def _read_folder(self, folder: Path) -> None:
+        paths = _files(folder)
+        self._make_room(len(paths))
+        if self._cache:
+            with reading(folder):
+                self._recall(self._cache, list(map(stamp, paths)))
+        new = np.flatnonzero(~self.checked).tolist()
+        self._add(new, _contents([paths[row] for row in new], self._size))
 
-        list(in_threads(unseal, parts(len(new), _UNSEALED_AT_ONCE)))
+    def _recall(self, cache: Cache, stamps: Sequence[bytes]) -> None:
+        known = cache.read()
+        place_of = dict(zip(known["stamp"].tolist(), range(len(known)), strict=True))
+        places = np.array([place_of.get(own, -1) for own in stamps], np.intp)
+        self.checked = places >= 0
+        if len(known):
+            known.take(places, out=self._rows, mode="clip")
+            self._rows[~self.checked] = np.zeros((), known.dtype)
+        self._rows["stamp"] = np.frombuffer(b"".join(stamps), f"V{STAMP_BYTES}")
+        self._cached = len(known) if self.checked.sum() == len(known) else -1
+
+    def _add(self, rows: Iterable[int], records: Iterable[bytes]) -> None:
+        envelopes = self._rows["envelope"]
+        for row, record in zip(rows, records, strict=True):
+            if len(record) == self._size and record.startswith(self._header):
+                envelopes[row] = record[HEADER_BYTES:_LETTER_AT]
+                self._boxes[row] = record[_LETTER_AT:]
 
 
 def _files(folder: Path) -> list[str]:
-    """The names of the folder's ordinary files that are not hidden, in their order on disk."""
+    """The folder's ordinary files that are not hidden, in their order on disk."""
     with reading(folder), os.scandir(folder) as entries:
         found = [entry for entry in entries if entry.name[0] != "." and entry.is_file()]
     found.sort(key=os.DirEntry.inode)
-    return [entry.name for entry in found]
+    return [entry.path for entry in found]
 
 
-def _contents(folder: Path, names: Sequence[str], size: int) -> Iterator[bytes]:
+def _contents(paths: Sequence[str], size: int) -> Iterator[bytes]:
     """Enough of each file to tell whether it is `size` long. Bare descriptors are the quickest."""
-    prefix, mode = f"{folder}{os.sep}", os.O_RDONLY | getattr(os, "O_BINARY", 0)
+    mode = os.O_RDONLY | getattr(os, "O_BINARY", 0)
     try:
-        for name in names:
-            descriptor = os.open(prefix + name, mode)
+        for path in paths:
+            descriptor = os.open(path, mode)
             try:
                 content = os.read(descriptor, size + 1)
             finally:
                 os.close(descriptor)
             yield content
     except OSError:
-        with reading(prefix + name):
+        with reading(path):
             raise

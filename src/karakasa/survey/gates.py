@@ -11,8 +11,9 @@ their seed exposes nobody else.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable, Iterator
+from itertools import product
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -20,33 +21,21 @@ from numpy.typing import DTypeLike, NDArray
 from karakasa.crypto.blocks import Blocks, TweakedHash, Words, random_words
 from karakasa.crypto.channel import Channel
 from karakasa.survey.labels import Letters, Seeds
+from karakasa.survey.sealing import BLOCK
 
 Shares: TypeAlias = NDArray[Any]
 Indices: TypeAlias = NDArray[np.intp]
 Flags: TypeAlias = NDArray[np.bool_]
 # Given a wire's value at each position (positions, people), that position's row of words.
 Rows: TypeAlias = Callable[[Indices], Shares]
+Word: TypeAlias = type[np.unsignedinteger]
 
-_LANES = 4
+_BLOCKS_AT_ONCE = 1 << 13  # so that a gate's arrays stay in the processor's cache
 
 
-class Fan(NamedTuple):
-    """Which bit each output multiplies, and which word of which of its hashes hides it."""
-
-    owners: Indices
-    hashed: Indices
-    blocks: Indices
-    lanes: Indices
-
-    @classmethod
-    def of(cls, owners: Indices) -> "Fan":
-        counts = np.bincount(owners)
-        rank = np.empty(len(owners), np.intp)
-        rank[np.argsort(owners, kind="stable")] = np.arange(len(owners))
-        rank -= (np.cumsum(counts) - counts)[owners]
-        needs = -(-counts // _LANES)
-        blocks = (np.cumsum(needs) - needs)[owners] + rank // _LANES
-        return cls(owners, np.repeat(np.arange(len(counts)), needs), blocks, rank % _LANES)
+def inner_products(first: Shares, second: Shares) -> Shares:
+    """The sum over people of each row of `first` times each row of `second`."""
+    return np.asarray(np.einsum("ip,jp->ij", first, second))  # quicker than @ on integers
 
 
 def reuse_memory() -> None:
@@ -60,8 +49,9 @@ def reuse_memory() -> None:
 class Side(ABC):
     """One party's half of each gate. `hash` has a fresh key for each query."""
 
-    def __init__(self, channel: Channel, hash: TweakedHash, people: int) -> None:
-        self._channel, self._hash, self.people = channel, hash, people
+    def __init__(self, channel: Channel, hash: TweakedHash, word: Word, people: int) -> None:
+        self._channel, self._hash, self.word, self.people = channel, hash, word, people
+        self._lanes = BLOCK // np.dtype(word).itemsize
 
     @abstractmethod
     def look_up(self, wire: int, words: int, rows: Rows) -> Shares:
@@ -76,8 +66,12 @@ class Side(ABC):
         """AND, by the half gates of Zahur, Rosulek and Evans."""
 
     @abstractmethod
-    def times(self, bits: Blocks, fan: Fan, factors: Callable[[], Shares]) -> Shares:
-        """Shares modulo 2^32 of bits times the manager's factors: (outputs, people)."""
+    def as_words(self, bits: Blocks) -> Shares:
+        """Shares of each bit: (bits, people)."""
+
+    @abstractmethod
+    def times(self, bits: Blocks, factors: Shares) -> Shares:
+        """Shares of the `inner_products` of the bits and the manager's factors."""
 
     def _pads(self, permuted: Blocks, tweaks: Words) -> Blocks:
         """H(label, (t, t)) for each tweak along the first axis, from π(label), which they share."""
@@ -96,9 +90,24 @@ class Side(ABC):
         permuted = self._hash.permute(labels.reshape(len(tweaks), -1, 2))
         return self._pads(permuted, tweaks).reshape(labels.shape)
 
-    def _word_pads(self, labels: Blocks, fan: Fan, tweaks: Words) -> Shares:
-        pads = self._pads(self._hash.permute(labels)[fan.hashed], tweaks)
-        return pads.view(np.uint32)[fan.blocks, :, fan.lanes]
+    def _word_pads(self, permuted: Blocks, tweaks: Words) -> Shares:
+        """Each label's pad as words: (bits, people, lanes)."""
+        return self._pads(permuted, tweaks).view(self.word)
+
+    def _pieces(self, bits: int, factors: int) -> Iterator[tuple[slice, slice, Words]]:
+        """Some bits, as many factors as one pad has words, and a tweak for each of the bits."""
+        step = max(1, _BLOCKS_AT_ONCE // self.people)
+        for first, start in product(range(0, bits, step), range(0, factors, self._lanes)):
+            tweaks = self._hash.tweaks(min(step, bits - first))
+            yield slice(first, first + step), slice(start, start + self._lanes), tweaks
+
+    def _blank_sums(self, bits: int, factors: int) -> Shares:
+        return np.zeros((bits, factors + -factors % self._lanes), self.word)
+
+
+def _over_people(words: Shares) -> Shares:
+    """The sum along the middle axis. Unlike `sum`, `reduceat` loops over that long axis last."""
+    return np.add.reduceat(words, [0], axis=1, dtype=words.dtype)[:, 0]
 
 
 def _colours(labels: Blocks, dtype: DTypeLike = np.uint64) -> NDArray[Any]:
@@ -112,8 +121,8 @@ def _where(colours: Words, blocks: Blocks) -> Blocks:
 class Garbler(Side):
     """Position 0 of a table is never sent: its pad is taken as what the analyst should get."""
 
-    def __init__(self, channel: Channel, hash: TweakedHash, seeds: Seeds) -> None:
-        super().__init__(channel, hash, len(seeds))
+    def __init__(self, channel: Channel, hash: TweakedHash, word: Word, seeds: Seeds) -> None:
+        super().__init__(channel, hash, word, len(seeds))
         self._seeds, self._offsets = seeds, random_words(len(seeds), 2)
         self._offsets[:, 0] |= np.uint64(1)
 
@@ -142,23 +151,38 @@ class Garbler(Side):
         self._channel.send(halves)
         return np.asarray(hashed[0] ^ _where(_colours(first), halves[0]) ^ known)
 
-    def times(self, bits: Blocks, fan: Fan, factors: Callable[[], Shares]) -> Shares:
-        tweaks, factor = self._hash.tweaks(len(fan.hashed)), factors()
+    def as_words(self, bits: Blocks) -> Shares:
+        tweaks, colours = self._hash.tweaks(len(bits)), _colours(bits, self.word)
+        zero, one = (self._word_pads(each, tweaks)[..., 0] for each in self._by_colour(bits))
+        self._channel.send(zero - one + (1 - 2 * colours))
+        return np.asarray(zero - colours)
+
+    def times(self, bits: Blocks, factors: Shares) -> Shares:
+        # If 0 has colour c, colour 0 stands for the product c·f, and colour 1 for (1 − 2c)·f more.
+        colours, (zero, one) = _colours(bits, self.word), self._by_colour(bits)
+        signs = np.repeat(1 - 2 * colours, self._lanes).reshape(len(bits), self.people, -1)
+        sums = self._blank_sums(len(bits), len(factors))
+        padded = np.pad(factors, [(0, sums.shape[1] - len(factors)), (0, 0)])
+        in_lanes = padded.reshape(-1, self._lanes, self.people).transpose(0, 2, 1).copy()
+        for some, lanes, tweaks in self._pieces(len(bits), len(factors)):
+            table = self._word_pads(zero[some], tweaks)
+            sums[some, lanes] = _over_people(table)
+            table -= self._word_pads(one[some], tweaks)
+            table += signs[some] * in_lanes[lanes.start // self._lanes]
+            self._channel.send(table)
+        return np.asarray(sums[:, : len(factors)] - inner_products(colours, factors))
+
+    def _by_colour(self, bits: Blocks) -> tuple[Blocks, Blocks]:
+        """π of each bit's label of colour 0, and of colour 1."""
         uncoloured = bits ^ _where(_colours(bits), self._offsets)
-        at_zero = _colours(bits, np.uint32)[fan.owners] * factor  # the product for colour 0
-        masks = self._word_pads(uncoloured, fan, tweaks) - at_zero
-        table = masks - self._word_pads(uncoloured ^ self._offsets, fan, tweaks)
-        table += factor
-        table -= at_zero
-        self._channel.send(table)
-        return np.asarray(masks)
+        return self._hash.permute(uncoloured), self._hash.permute(uncoloured ^ self._offsets)
 
 
 class Evaluator(Side):
     """Opens the one row of each table for which it holds the label."""
 
-    def __init__(self, channel: Channel, hash: TweakedHash, letters: Letters) -> None:
-        super().__init__(channel, hash, len(letters))
+    def __init__(self, channel: Channel, hash: TweakedHash, word: Word, letters: Letters) -> None:
+        super().__init__(channel, hash, word, len(letters))
         self._letters, self._everyone = letters, np.arange(len(letters))
 
     def look_up(self, wire: int, words: int, rows: Rows) -> Shares:
@@ -186,8 +210,17 @@ class Evaluator(Side):
         hashed[1] ^= _where(_colours(second), halves[1] ^ first)
         return np.asarray(hashed[0] ^ hashed[1])
 
-    def times(self, bits: Blocks, fan: Fan, factors: Callable[[], Shares]) -> Shares:
-        shares = self._word_pads(bits, fan, self._hash.tweaks(len(fan.hashed)))
-        table = self._channel.receive_array(shares.shape, np.uint32)
-        shares += _colours(bits, np.uint32)[fan.owners] * table
-        return shares
+    def as_words(self, bits: Blocks) -> Shares:
+        pads = self._word_pads(self._hash.permute(bits), self._hash.tweaks(len(bits)))[..., 0]
+        table = self._channel.receive_array(pads.shape, self.word)
+        return np.asarray(pads + _colours(bits, self.word) * table)
+
+    def times(self, bits: Blocks, factors: Shares) -> Shares:
+        permuted, sums = self._hash.permute(bits), self._blank_sums(len(bits), len(factors))
+        colours = np.repeat(_colours(bits, self.word), self._lanes)
+        colours = colours.reshape(len(bits), self.people, -1)
+        for some, lanes, tweaks in self._pieces(len(bits), len(factors)):
+            shares = self._word_pads(permuted[some], tweaks)
+            shares += colours[some] * self._channel.receive_array(shares.shape, self.word)
+            sums[some, lanes] = _over_people(shares)
+        return sums[:, : len(factors)]

@@ -49,9 +49,10 @@ class Inquiry:
         channel, batch = self._channel, self._batch
         channel.send_record(Offer(survey=self.survey.digest.hex(), records=len(self.rows)))
         verdicts = np.empty(len(self.rows), np.uint8)
-        with progress.task("Showing the invitations", len(self.rows)) as advance:
+        with progress.task("Opening the records", len(self.rows)) as advance:
             for part in parts(len(self.rows), ENVELOPES_AT_ONCE):
                 channel.send(batch.envelopes[self.rows[part]])
+                batch.unseal(self.rows[part])  # while the manager opens the envelopes
                 verdicts[part] = channel.receive_array(verdicts[part].shape, np.uint8)
                 advance(part.stop - part.start)
         self._keep(verdicts)
@@ -69,10 +70,10 @@ class Inquiry:
     def pay(self, plan: object, cost: int) -> Grant:
         """Pay for all the queries to come. The same `plan`, cost and batch are paid for once."""
         digest = hashlib.sha256(json.dumps(plan).encode()).hexdigest()
-        self._channel.send_record(Ask(plan=digest, cost=cost))
+        self._channel.send_record(Ask(plan=digest, cost=cost, asks_seen=self._batch.asks_seen))
         grant = self._channel.receive_record(Grant)
         self._keep(self._channel.receive_array(self.rows.shape, np.uint8))
-        self._token = grant.token
+        self._token, self._batch.asks_seen = grant.token, grant.asks
         return grant
 
     def run(self, query: Query, cost: int, *, steers: bool = False) -> tuple[Floats, Floats]:
@@ -85,19 +86,19 @@ class Inquiry:
         channel, prepared = self._channel, query.prepare(self.survey.wiring)
         circuit, variances = prepared.circuit, prepared.variances(cost)
         channel.send_record(Step(query=query, cost=cost))
-        hash, sums = (
-            TweakedHash(channel.receive_exactly(BLOCK)),
-            np.zeros(len(variances), circuit.word),
-        )
+        hash, people = TweakedHash(channel.receive_exactly(BLOCK)), len(self.rows)
+        word = prepared.word(people, cost)
+        sums = np.zeros(len(variances), word)
         with progress.task("Counting under encryption", len(self.rows)) as advance:
             for part in parts(len(self.rows), prepared.people_at_once):
                 letters = Letters(self.survey, self._batch.letters, self.rows[part])
-                sums += circuit.run(Evaluator(channel, hash, letters))
+                sums += circuit.run(Evaluator(channel, hash, word, letters))
                 advance(len(letters))
-        sums -= channel.receive_array(sums.shape, circuit.word)
+        sums -= channel.receive_array(sums.shape, word)
         if not steers:
             self.finish()
-        outputs = sums.view(f"i{sums.itemsize}").astype(np.float64)
+        middle = people // 2  # a word holds as much below this as above
+        outputs = (sums - middle).view(f"i{sums.itemsize}").astype(np.float64) + middle
         self._steps += 1
         if steers:
             return outputs + prepared.draw(cost, self._own_entropy()), 2 * variances

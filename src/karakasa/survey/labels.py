@@ -66,9 +66,9 @@ class Seeds:
 class Letters:
     """Some `rows` of opened letters. A label and its position say nothing without the seed."""
 
-    def __init__(self, survey: Survey, letters: NDArray[np.uint8], rows: NDArray[np.intp]) -> None:
+    def __init__(self, survey: Survey, letters: NDArray[np.void], rows: NDArray[np.intp]) -> None:
         self._survey, wires = survey, len(survey.wiring.widths)
-        chosen = letters.take(rows, axis=0)
+        chosen = letters[rows].view(np.uint8).reshape(len(rows), -1)
         self._labels = chosen[:, : wires * BLOCK].copy().view(np.uint64).reshape(-1, wires, 2)
         self._positions = chosen[:, wires * BLOCK : -BLOCK]
         self._digests = chosen[:, -BLOCK:]

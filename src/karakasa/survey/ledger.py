@@ -2,9 +2,13 @@
 
 Each method is one SQLite transaction, on disk before it returns. Threads and processes may share
 a ledger.
+
+A *witness*, a second file away from the survey's folder, counts the ledger's entries in the same
+transactions. A ledger with fewer is an older copy, from which budget could be spent again.
 """
 
 import hashlib
+import os
 import secrets
 import sqlite3
 import zlib
@@ -18,6 +22,7 @@ from numpy.typing import NDArray
 
 from karakasa.crypto.blocks import Blocks
 from karakasa.errors import InputError, OutputError
+from karakasa.files import PathLike
 from karakasa.survey.messages import Ask, Grant, Verdict, Verdicts
 from karakasa.survey.terms import MILLION, Survey, millionths
 
@@ -42,6 +47,7 @@ CREATE TABLE steps (
     cost INTEGER NOT NULL, noise BLOB NOT NULL, PRIMARY KEY (token, number)
 );
 """
+_ENTRIES = "SELECT (SELECT count(*) FROM asks) + (SELECT count(*) FROM steps)"
 
 Integers = NDArray[np.int64]
 
@@ -68,8 +74,8 @@ def start_ledger(path: Path, survey: Survey, secret: bytes) -> None:
 class Ledger:
     """An existing ledger. A missing one is never made anew, since that would reset the budgets."""
 
-    def __init__(self, path: Path, survey: Survey) -> None:
-        self._path, self._survey = path, survey
+    def __init__(self, path: Path, survey: Survey, state: PathLike | None) -> None:
+        self._path, self._survey, self._witness = path, survey, _witness_file(survey, state)
         with self._transaction() as db:
             stamps = [db.execute(f"PRAGMA {p}").fetchone()[0] for p in _STAMPS]
             if stamps != [_APPLICATION, VERSION]:
@@ -84,6 +90,8 @@ class Ledger:
                 "Restore it: a survey's questions, keys and budget cannot change.",
             )
         self.secret: bytes = secret
+        with self._witnessed():
+            pass  # an older copy is refused from the start
 
     def charge(self, numbers: Integers, marks: Blocks, ask: Ask) -> Charge:
         """Make a batch of these records, one for each invitation, and have each person pay.
@@ -91,7 +99,10 @@ class Ledger:
         `numbers` are the records' invitations, and `marks` tell records apart. An invitation
         belongs for ever to the first record charged under it.
         """
-        with self._transaction() as db:
+        with self._witnessed() as db:
+            (asks,) = db.execute("SELECT count(*) FROM asks").fetchone()
+            if asks < ask.asks_seen:
+                raise _older_copy("the analyst")
             (stored,) = db.execute("SELECT marks FROM marks").fetchone()
             known = np.frombuffer(stored, np.uint64).reshape(-1, 2)
             verdicts, unused = _verdicts(numbers, marks, known[numbers])
@@ -103,7 +114,7 @@ class Ledger:
             left = millionths(self._survey.epsilon) - int(spent[people].max())
             found = "SELECT token FROM asks WHERE batch = ? AND plan = ? AND cost = ?"
             if earlier := db.execute(found, key).fetchone():
-                return Charge(Grant(token=earlier[0], charged=0, left=left), verdicts)
+                return Charge(Grant(token=earlier[0], charged=0, left=left, asks=asks), verdicts)
             if ask.cost > left:
                 raise InputError(
                     f"The query costs epsilon {ask.cost / MILLION:g}, and the budget left to "
@@ -121,13 +132,14 @@ class Ledger:
                 known = known.copy()
                 known[numbers[new]] = marks[new]
                 db.execute("UPDATE marks SET marks = ?", (known.data,))
-        return Charge(Grant(token=token, charged=ask.cost, left=left - ask.cost), verdicts)
+        grant = Grant(token=token, charged=ask.cost, left=left - ask.cost, asks=asks + 1)
+        return Charge(grant, verdicts)
 
     def noise(
         self, token: str, number: int, query: bytes, cost: int, draw: Callable[[], Integers]
     ) -> Integers:
         """The noise of an ask's step: drawn once, and only while the ask has paid enough."""
-        with self._transaction() as db:
+        with self._witnessed() as db:
             found = "SELECT query, cost, noise FROM steps WHERE token = ? AND number = ?"
             if earlier := db.execute(found, (token, number)).fetchone():
                 if earlier[:2] != (query, cost):
@@ -155,19 +167,53 @@ class Ledger:
             )
 
     @contextmanager
+    def _witnessed(self) -> Iterator[sqlite3.Connection]:
+        """A transaction on a ledger that is not behind its witness, and that the witness counts."""
+        with self._transaction() as db:
+            if db.execute("PRAGMA witness.user_version").fetchone()[0] == 0:
+                db.execute(f"PRAGMA witness.user_version = {VERSION}")
+                db.execute("CREATE TABLE witness.seen AS SELECT 0 AS entries")
+            if db.execute(f"SELECT entries > ({_ENTRIES}) FROM seen").fetchone()[0]:
+                raise _older_copy("this machine")
+            yield db
+            db.execute(f"UPDATE seen SET entries = ({_ENTRIES}) WHERE entries < ({_ENTRIES})")
+
+    @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         address = f"{self._path.absolute().as_uri()}?mode=rw"
         try:
             with closing(sqlite3.connect(address, timeout=_WAIT_SECONDS, uri=True)) as db, db:
                 db.execute("PRAGMA synchronous = EXTRA")
                 db.execute("PRAGMA fullfsync = ON")  # or macOS leaves it in the drive's cache
+                db.execute("ATTACH ? AS witness", (str(self._witness),))
                 db.execute("BEGIN IMMEDIATE")
                 yield db
         except (sqlite3.Error, zlib.error) as error:
             raise OutputError(
-                f"The ledger {self._path.name} cannot be used: {error}.",
-                "Check that it is in the survey's folder, writable, with space to grow.",
+                f"The ledger {self._path.name} or its witness cannot be used: {error}.",
+                "Check that it is in the survey's folder, and both are writable, with space to grow.",
             ) from None
+
+
+def _witness_file(survey: Survey, state: PathLike | None) -> Path:
+    home = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
+    path = Path(state or Path(home, "karakasa"), f"survey-{survey.id}.witness").absolute()
+    try:
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise OutputError(
+            f"Cannot make {path.parent}, for the ledger's witness: {error.strerror}.",
+            "Set XDG_STATE_HOME to a lasting folder that is not restored with the survey's.",
+        ) from None
+    return path
+
+
+def _older_copy(who: str) -> InputError:
+    return InputError(
+        f"The ledger is an older copy: {who} has seen queries that it lacks, so their budget "
+        "could be spent again.",
+        "Serve from the newest ledger. If that is lost, the survey is over.",
+    )
 
 
 def _verdicts(

@@ -15,6 +15,7 @@ from karakasa.survey.wires import Wiring
 
 MAX_RECORDS = 2 * MAX_INVITED
 ENVELOPES_AT_ONCE = 1 << 15
+UNSEALED_AT_ONCE = 1_024
 MAX_STEP_BYTES = 16 << 20
 _CHECKS_AT_ONCE = 1 << 15
 _MAX_COST = int(MAX_EPSILON) * MILLION
@@ -41,10 +42,14 @@ class Offer(Record):
 
 
 class Ask(Record):
-    """A request to pay `cost` millionths of epsilon. `plan` is a digest of what it is for."""
+    """A request to pay `cost` millionths of epsilon. `plan` is a digest of what it is for.
+
+    `asks_seen` is the most asks that the analyst has known the ledger to hold.
+    """
 
     plan: str = Field(pattern="^[0-9a-f]{64}$")
     cost: int = Field(ge=round(MIN_EPSILON * MILLION), le=_MAX_COST)
+    asks_seen: int
 
 
 class Grant(Record):
@@ -53,6 +58,7 @@ class Grant(Record):
     token: str = Field(max_length=64)
     charged: int
     left: int
+    asks: int
 
 
 class Step(Record):

@@ -24,6 +24,7 @@ from karakasa.randomness.integers import (
     discrete_laplace_variance,
 )
 from karakasa.survey.counting import Cell, Counting, Test
+from karakasa.survey.gates import Word
 from karakasa.survey.summing import Summing, Term
 from karakasa.survey.terms import MILLION
 from karakasa.survey.wires import HALF_RANGE, Wiring
@@ -35,6 +36,7 @@ MAX_NUMBERS = 30
 MAX_BYTES_EACH = 16 << 20
 _BYTES_AT_ONCE = 12 << 20
 _DECOYS = 256
+_NOISE_REACH = 40  # noise passes this many times its scale with probability e^-40
 _PEOPLE_LEAST, _PEOPLE_MOST = 4, 4_096
 
 Wires: TypeAlias = Annotated[tuple[int, ...], Field(min_length=1, max_length=MAX_TESTS)]
@@ -53,7 +55,13 @@ class Prepared:
     @property
     def people_at_once(self) -> int:
         """Enough to hide the cost of a call, and few enough to need little memory."""
-        return min(max(_BYTES_AT_ONCE // self.circuit.bytes_each, _PEOPLE_LEAST), _PEOPLE_MOST)
+        return min(max(_BYTES_AT_ONCE // self.circuit.memory_each, _PEOPLE_LEAST), _PEOPLE_MOST)
+
+    def word(self, people: int, cost: int) -> Word:
+        """The narrowest word that holds any count with its noise, since traffic grows with it."""
+        span = people + 2 * _NOISE_REACH * (max(self.sensitivities) * MILLION // cost + 1)
+        words = self.circuit.words
+        return next((word for word in words if span < np.iinfo(word).max), words[-1])
 
     def variances(self, cost: int) -> NDArray[np.float64]:
         """The variance of each output's noise, for `cost` millionths of epsilon."""

@@ -20,13 +20,14 @@ from karakasa.crypto.pairing import Listener
 from karakasa.errors import CheckFailedError, InputError, KarakasaError
 from karakasa.files import PathLike
 from karakasa.survey.creating import LEDGER_FILE, SURVEY_FILE
-from karakasa.survey.gates import Garbler, reuse_memory
+from karakasa.survey.gates import Garbler, Shares, reuse_memory
 from karakasa.survey.invitations import INVITATION_BYTES, invitation
 from karakasa.survey.labels import Seeds
 from karakasa.survey.ledger import Integers, Ledger
 from karakasa.survey.messages import (
     ENVELOPES_AT_ONCE,
     MAX_STEP_BYTES,
+    UNSEALED_AT_ONCE,
     Ask,
     Offer,
     Step,
@@ -42,19 +43,26 @@ from karakasa.threads import in_threads
 MAX_CALLS = 8
 _POLL_SECONDS = 0.1
 _OPENED = np.dtype([("verdict", "u1"), ("number", "<u4"), ("seed", "<u8", 2)])
-_UNSEALED_AT_ONCE = 1_024
 
 
 class Service:
     """Listens from the moment it is made, at `address`. Port 0 picks a free port.
 
     `run` serves in this thread until interrupted. In a `with` block it serves in the background.
+    `state` is the folder of the ledger's witness, by default the user's state directory.
     """
 
-    def __init__(self, folder: PathLike, *, key: Identity | PathLike, listen: str) -> None:
+    def __init__(
+        self,
+        folder: PathLike,
+        *,
+        key: Identity | PathLike,
+        listen: str,
+        state: PathLike | None = None,
+    ) -> None:
         self.survey = Survey.load(Path(folder, SURVEY_FILE))
         self._identity = self.survey.key_of("manager", key)
-        self._ledger = Ledger(Path(folder, LEDGER_FILE), self.survey)
+        self._ledger = Ledger(Path(folder, LEDGER_FILE), self.survey, state)
         self._listener = Listener(listen, self._identity, [self.survey.analyst])
         self.address = str(self._listener.address)
         self._opened: dict[bytes, bytes] = {}  # seeds stay in memory, and are never written
@@ -113,7 +121,8 @@ class Service:
             digest = hashlib.sha256(step.query.model_dump_json().encode()).digest()
             draw = partial(prepared.draw, step.cost, os.urandom)
             noise = self._ledger.noise(grant.token, number, digest, step.cost, draw)
-            self._garble(channel, prepared, seeds, noise)
+            word = prepared.word(len(seeds), step.cost)
+            self._garble(channel, prepared, seeds, (-noise).astype(word))
             number += 1
 
     def _admit(self, channel: Channel) -> tuple[Integers, Blocks]:
@@ -133,7 +142,7 @@ class Service:
     def _open_all(self, envelopes: Sequence[bytes]) -> bytes:
         with suppress(KeyError):
             return b"".join(map(self._opened.__getitem__, envelopes))
-        pieces = parts(len(envelopes), _UNSEALED_AT_ONCE)
+        pieces = parts(len(envelopes), UNSEALED_AT_ONCE)
         return b"".join(in_threads(lambda p: b"".join(map(self._open, envelopes[p])), pieces))
 
     def _open(self, envelope: bytes) -> bytes:
@@ -153,11 +162,12 @@ class Service:
             self._opened[envelope] = opened
         return opened
 
-    def _garble(self, channel: Channel, prepared: Prepared, seeds: Blocks, noise: Integers) -> None:
-        """Send each person's tables under a fresh key, and then the masks' sum less the noise."""
-        key, circuit = os.urandom(BLOCK), prepared.circuit
+    def _garble(self, channel: Channel, prepared: Prepared, seeds: Blocks, release: Shares) -> None:
+        """Send each person's tables under a fresh key, then `release` plus the masks' sum."""
+        key, word = os.urandom(BLOCK), release.dtype.type
         channel.send(key)
-        hash, release = TweakedHash(key), (-noise).astype(circuit.word)
+        hash = TweakedHash(key)
         for part in parts(len(seeds), prepared.people_at_once):
-            release += circuit.run(Garbler(channel, hash, Seeds(self.survey, seeds[part])))
+            side = Garbler(channel, hash, word, Seeds(self.survey, seeds[part]))
+            release += prepared.circuit.run(side)
         channel.send(release)

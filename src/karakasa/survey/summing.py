@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from karakasa.crypto.blocks import Words
-from karakasa.survey.gates import Indices, Shares, Side
+from karakasa.survey.gates import Indices, Shares, Side, Word
 from karakasa.survey.wires import Wiring
 
 # (wire, exponent): the number to the power 0, 1 or 2, or else 0 if it is blank.
@@ -18,7 +18,7 @@ Term: TypeAlias = tuple[Power, ...]
 class Summing:
     """Each term is one power, or the product of two."""
 
-    word: type[np.unsignedinteger] = np.uint64
+    words: tuple[Word, ...] = (np.uint64,)
 
     def __init__(self, wiring: Wiring, terms: Sequence[Term]) -> None:
         self._wiring, self._terms = wiring, terms
@@ -28,7 +28,7 @@ class Summing:
             if len(term) == 2:
                 self._partners[term[0]].append((position, term[1]))
                 self._partners[term[1]].append((position, term[0]))
-        self.bytes_each = 8 * sum(
+        self.bytes_each = self.memory_each = 8 * sum(
             (1 + len(partners))
             * ((1 + exponent) * wiring.widths[wire] + wiring.widths[wiring.step_wire[wire]])
             for (wire, exponent), partners in self._partners.items()

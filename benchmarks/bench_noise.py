@@ -79,6 +79,7 @@ def frequencies():
         unary, response = json.loads(run([python, "-c", LDPY, path, VALUES]).output)
     for name, ours, theirs in (
         ("unary encoding, epsilon 1", our_unary, unary),
+        ("unary encoding, against the peer's randomized response", our_unary, response),
         ("randomized response, epsilon 3", our_response, response),
     ):
         figures = f"{ours:.3f} s, multi-freq-ldpy {theirs:.2f} s: {theirs / ours:.1f}x"

@@ -1,5 +1,6 @@
 from itertools import combinations
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
@@ -70,6 +71,14 @@ def test_every_form_of_baskets_gives_the_same(cli, tmp_path, text, options):
     found = cli("mine", "rules", data, "--support", 0.5, "--json", "-o", out, *options).json
     assert {tuple(s["items"]): s["support"] for s in found["itemsets"]} == EXPECTED
     assert pl.read_csv(out)["antecedent"].sort().to_list() == ["bread", "milk"]
+
+
+@pytest.mark.parametrize("rows", [slice(3, 8), slice(0, 1001), slice(13, None)])
+def test_flags_are_counted_however_polars_stores_them(rows):
+    held = np.random.default_rng(0).random((300_000, 2)) < 0.9
+    frame = pl.concat([pl.DataFrame(part, [*"ab"]) for part in np.split(held, [5])], rechunk=False)
+    frame = frame.with_columns(b=pl.when("b").then(True))
+    assert supports(mine.rules(frame[rows]))["a", "b"] == held[rows].all(axis=1).mean()
 
 
 def test_numbers_become_ranges():

@@ -11,6 +11,7 @@ import pytest
 from scipy import stats
 
 from karakasa import noise
+from karakasa.errors import InputError
 from karakasa.noise.channels import noisy_channel
 from karakasa.noise.design import design
 from karakasa.noise.mechanisms import DELTA, STEPS, Additive, Unary, Window
@@ -117,7 +118,25 @@ def test_a_record_and_a_table_both_follow_the_channel():
         else:
             chances = channel.matrix[{"two": 1, "many": 9}.get(name, -1)]
         tails = stats.binom(rows, chances)
-        assert min(tails.cdf(channel.counts()).min(), tails.sf(channel.counts() - 1).min()) > 1e-10
+        assert min(tails.cdf(channel.counts).min(), tails.sf(channel.counts - 1).min()) > 1e-10
+
+
+@pytest.mark.parametrize(("values", "rows"), [(8, 50), (21, 200_000), (64, 50), (70, 50)])
+def test_unary_reports_are_sorted_and_stay_in_their_rows(values, rows):
+    answers = np.arange(rows) % values
+    schema = {"columns": {"x": {"values": list(range(values))}}}
+    frame = pl.DataFrame({"x": answers, "kept": answers})
+    noisy = noise.apply(frame, schema=schema, epsilon=0.6, keep="kept")
+    assert noisy.frame.equals(noisy.frame.sort(pl.all()))
+    bits = noisy_channel(noisy.frame["x"], noisy.manifest.columns["x"]).bits(slice(None))
+    own = bits[np.arange(rows), noisy.frame["kept"]].sum()
+    assert stats.binomtest(own, rows).pvalue > 1e-9
+
+
+@pytest.mark.parametrize("cell", ["x0g00", "y0000", "x000", "x00000", "x0 00", None])
+def test_a_damaged_unary_report_is_refused(cell):
+    with pytest.raises(InputError, match="Row 2 of column"):
+        noisy_channel(pl.Series(["x0100", cell]), planned("many", epsilon=1))
 
 
 def test_one_record_needs_neither_numpy_nor_polars():

@@ -59,5 +59,5 @@ def test_private_training_gives_a_person_one_vote(cli, files):
     for option, label in ("--person patient_id", "no"), ("--count-rows", "yes"):
         assert cli(*command.split(), *option.split()).status == 0
         assert karakasa.load_model("model.json").predict(frame)[0] == label
-    with pytest.raises(InputError, match="only with --epsilon"):
+    with pytest.raises(InputError, match="only to trees and with --epsilon"):
         karakasa.train(frame, target="ill", count_rows=True)

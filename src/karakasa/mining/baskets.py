@@ -7,14 +7,14 @@ import polars as pl
 
 from karakasa.errors import InputError
 from karakasa.mining.apriori import Items
-from karakasa.mining.item_counts import ItemRows
-from karakasa.tables.encoding import Flags
+from karakasa.mining.item_counts import Bitmap, ItemRows, bitmap
 from karakasa.tables.schema import spell
 from karakasa.tables.table import fold
 
 Baskets = tuple[Items, ItemRows]
 
 _SEPARATORS = "[,;|、]"
+_STREAM_TAIL = 64 + 8  # padding, and the mark of the end
 
 
 def as_flags(cells: pl.Series) -> pl.Series | None:
@@ -35,10 +35,25 @@ def as_flags(cells: pl.Series) -> pl.Series | None:
 def from_flags(flags: pl.DataFrame) -> Baskets:
     """A row for each basket and a column for each item."""
     columns = flags.get_columns()
-    rows = ItemRows(
-        flags.height, np.array([c.sum() for c in columns]), lambda i: columns[i].to_numpy()
-    )
+    singles = np.array([column.sum() for column in columns])
+    rows = ItemRows(flags.height, singles, lambda item: _own_bitmap(columns[item], singles[item]))
     return Items(flags.columns, np.arange(flags.width)), rows
+
+
+def _own_bitmap(flags: pl.Series, count: int) -> Bitmap:
+    """The bitmap that Polars already holds, which it gives out only inside an Arrow stream.
+
+    The stream has two messages, each a marker, a length and that many bytes, and then the bits.
+    """
+    stream, start = flags.rechunk().to_frame().write_ipc_stream(None).getvalue(), 0
+    for _ in range(2):
+        start += 8 + int.from_bytes(stream[start + 4 : start + 8], "little")
+    size = -(-len(flags) // 8)
+    bits = np.frombuffer(bytearray(stream[start : start + size]), np.uint8)
+    bits[-1] &= 0xFF >> -len(flags) % 8
+    # A writer is also free to put a validity bitmap first, or to split the rows into batches.
+    is_plain = len(stream) <= start + size + _STREAM_TAIL and np.bitwise_count(bits).sum() == count
+    return bits if is_plain else bitmap(flags.to_numpy())
 
 
 def from_lists(baskets: Iterable[Iterable[object]]) -> Baskets:
@@ -80,11 +95,10 @@ def _from_pairs(pairs: pl.DataFrame, baskets: int) -> Baskets:
     owners, singles = held["basket"].to_numpy(), np.bincount(held["item"].to_numpy())
     ends = singles.cumsum()
 
-    def holders(item: int) -> Flags:
+    def holders(item: int) -> Bitmap:
         flags = np.zeros(baskets, bool)
         flags[owners[ends[item] - singles[item] : ends[item]]] = True
-        return flags
+        return bitmap(flags)
 
-    return Items(names["name"].to_list(), np.arange(len(names))), ItemRows(
-        baskets, singles, holders
-    )
+    items = Items(names["name"].to_list(), np.arange(len(names)))
+    return items, ItemRows(baskets, singles, holders)

@@ -1,7 +1,7 @@
 """Answering Apriori from counts, exact or estimated, and counting a table's rows."""
 
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,13 @@ from karakasa.tables.encoding import Encoded, Flags, Floats, Integers
 
 MAX_WORD_OPERATIONS = 5e10
 _WORDS_IN_CACHE = 1 << 15
+
+Bitmap: TypeAlias = NDArray[np.uint8]
+
+
+def bitmap(flags: Flags) -> Bitmap:
+    """Row r is bit r % 8 of byte r // 8, as in Arrow."""
+    return np.packbits(flags, bitorder="little")
 
 
 class ItemsetCounts(Protocol):
@@ -59,10 +66,10 @@ def shared_prefixes(candidates: Integers) -> tuple[Integers, Integers]:
 class ItemRows:
     """Exact counts, from a bit per row for each item that reaches a pair.
 
-    `singles` counts each item, and `holders(item)` flags the rows that hold it.
+    `singles` counts each item, and `holders(item)` marks the rows that hold it.
     """
 
-    def __init__(self, rows: int, singles: Integers, holders: Callable[[int], Flags]) -> None:
+    def __init__(self, rows: int, singles: Integers, holders: Callable[[int], Bitmap]) -> None:
         self.rows, self._singles, self._holders = rows, singles, holders
         self._slots = np.full(len(singles), -1)
         self._bits = np.zeros((0, -(-rows // 64)), np.uint64)
@@ -76,7 +83,9 @@ class ItemRows:
             np.bincount(table.codes[name], minlength=column.size)[: column.size]
             for name, column in table.schema.columns.items()
         ]
-        return cls(table.rows, np.concatenate(singles), lambda i: columns[groups[i]] == codes[i])
+        return cls(
+            table.rows, np.concatenate(singles), lambda i: bitmap(columns[groups[i]] == codes[i])
+        )
 
     def estimate(self, candidates: Integers) -> tuple[Integers, Floats]:
         return self.count(candidates), np.zeros(len(candidates))
@@ -95,8 +104,8 @@ class ItemRows:
             block = slice(start, start + step)
             owners = prefix_of[block]
             shared = np.bitwise_and.reduce(self._bits[prefixes[owners[0] : owners[-1] + 1]], axis=1)
-            both = self._bits[candidates[block, -1]]
-            both &= shared if len(shared) == 1 else shared[owners - owners[0]]
+            both = self._bits.take(candidates[block, -1], axis=0)
+            both &= shared if len(shared) == 1 else shared.take(owners - owners[0], axis=0)
             counts[block] = np.bitwise_count(both).sum(axis=1, dtype=np.uint32)
         return counts
 
@@ -106,6 +115,6 @@ class ItemRows:
             return
         packed = np.zeros((len(new), self._bits.shape[1] * 8), np.uint8)
         for row, item in zip(packed, new.tolist(), strict=True):
-            row[: -(-self.rows // 8)] = np.packbits(self._holders(item))
+            row[: -(-self.rows // 8)] = self._holders(item)
         self._slots[new] = len(self._bits) + np.arange(len(new))
         self._bits = np.vstack([self._bits, packed.view(np.uint64)])

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from karakasa import progress
 from karakasa.errors import InputError
@@ -14,12 +15,12 @@ from karakasa.files import PathLike
 from karakasa.noise.design import STAMP_COLUMN, NoiseManifest, design, stamp
 from karakasa.noise.exposure import measure_exposure
 from karakasa.noise.noisy_table import NoisyTable
-from karakasa.noise.reports import as_cells, noise_batch, read_reports
-from karakasa.randomness.integers import Entropy
+from karakasa.noise.reports import make_batch, read_reports, sorted_rows
+from karakasa.randomness.integers import Entropy, secure_bytes
 from karakasa.tables.encoding import out_of_range
 from karakasa.tables.large.budget import Memory
 from karakasa.tables.large.choosing import is_large
-from karakasa.tables.one_row_each import Counting
+from karakasa.tables.one_row_each import Counting, Rows
 from karakasa.tables.read import TableLike, read_table
 from karakasa.tables.schema import Schema, SchemaLike, read_schema
 from karakasa.tables.table import Names, Table, fold
@@ -56,7 +57,7 @@ def apply(
         table = open_large(data, memory, kinds=declared.kinds, here=True)
         manifest = _design(declared, table.head, keep, strength)
         return noise_large(table, declared, manifest, counting, _file(schema))
-    return _noise(data, schema, strength, keep, Counting(person, count_rows), os.urandom)
+    return _noise(data, schema, strength, keep, Counting(person, count_rows), secure_bytes)
 
 
 def simulate(
@@ -94,12 +95,9 @@ def collect(
     if isinstance(reports, list | tuple):
         reports = pl.DataFrame(reports, infer_schema_length=None, strict=False)
     table = _unstamped(read_table(reports, kinds=declared.kinds), stamp(declared, epsilon))
-    frame = pl.DataFrame(
-        as_cells(read_reports(table.frame[table.find(name)], column), column).alias(name)
-        for name, column in manifest.columns.items()
-    )
+    given = {n: read_reports(table.frame[table.find(n)], c) for n, c in manifest.columns.items()}
     chosen = Counting(person, count_rows).rows(table, declared.columns)
-    return _finish(frame[chosen], manifest, table, schema, ())
+    return _finish(given, chosen, manifest, table, schema)
 
 
 def _unstamped(table: Table, expected: str) -> Table:
@@ -131,10 +129,10 @@ def _noise(
     manifest = _design(declared, table, keep, strength)
     chosen = counting.rows(table, declared.columns, entropy)
     with progress.task("Adding noise"):
-        frame = noise_batch(table, manifest, entropy)[chosen]
-        exposure = measure_exposure(Table(table.frame[chosen]), frame, manifest)
-        notes = out_of_range(table, declared.select(manifest.columns))
-        return replace(_finish(frame, manifest, table, schema, notes), exposure=exposure)
+        noisy = _finish(make_batch(table, manifest, entropy), chosen, manifest, table, schema)
+        exposure = measure_exposure(table.frame[chosen], manifest, entropy)
+        notes = (*noisy.notes, *out_of_range(table, declared.select(manifest.columns)))
+        return replace(noisy, exposure=exposure, notes=notes)
 
 
 def _design(
@@ -150,18 +148,19 @@ def _file(schema: SchemaLike) -> PathLike | None:
 
 
 def _finish(
-    frame: pl.DataFrame,
+    reports: Mapping[str, NDArray[Any]],
+    chosen: Rows,
     manifest: NoiseManifest,
     source: Table,
     schema: SchemaLike,
-    notes: Sequence[str],
 ) -> NoisyTable:
-    """Sort the rows, so that their order says nothing of where each came from."""
+    kept = {name: source.frame[source.find(name)][chosen] for name in manifest.kept}
+    frame = sorted_rows({name: made[chosen] for name, made in reports.items()}, kept, manifest)
     used = {source.find(name) for name in frame.columns}
     return NoisyTable(
-        Table(frame.sort(pl.all()), container=source.container),
+        Table(frame, container=source.container),
         manifest.model_copy(update={"rows": frame.height}),
         dropped=tuple(name for name in source.frame.columns if name not in used),
         inputs=(source.path, _file(schema)),
-        notes=(*source.notes, *notes),  # apart from the table, whose notes go into mined results
+        notes=source.notes,  # apart from the table, whose notes go into mined results
     )

@@ -50,6 +50,7 @@ class Channel:
             widths[: self.fine.size] = np.diff(self.fine.cuts) / np.diff(self.fine.cuts).mean()
         return np.asarray(widths / widths.sum())
 
+    @cached_property
     def counts(self) -> Floats:
         """How often each report was made."""
         return np.bincount(self.reports, minlength=self.matrix.shape[1]).astype(np.float64)
@@ -67,6 +68,7 @@ class Channel:
 class UnaryChannel(Channel):
     """A row makes as many reports as it sets bits. `matrix[state, bit]` is the chance of each."""
 
+    @cached_property
     def counts(self) -> Floats:
         bits = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
         by_octet = [np.bincount(octet, minlength=256) @ bits for octet in self.reports.T]

@@ -47,7 +47,7 @@ def estimate(data: NoisyTable | TableLike, column: str) -> Distribution:
     channel = noisy_channel(cells, noisy.manifest.columns[name])
     declared = channel.declared
     values = [*declared.labels, None][: declared.size + declared.blank]
-    reported: NDArray[Any] = channel.counts()
+    reported: NDArray[Any] = channel.counts
     if channel.is_smooth:
         reported = np.bincount(encode_column(cells, declared), minlength=len(values))
     return Distribution(

@@ -10,10 +10,12 @@ from typing import Literal
 
 import numpy as np
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from karakasa.noise.design import NoiseManifest, NoisyColumn
 from karakasa.noise.mechanisms import Unary
-from karakasa.noise.reports import read_reports
+from karakasa.noise.reports import noise_batch, read_reports
+from karakasa.randomness.integers import Entropy, secure_bytes
 from karakasa.tables.encoding import Codes, Floats, as_numbers, encode_column
 from karakasa.tables.schema import Categories, Numbers
 from karakasa.tables.table import Kind, Table, kind_of
@@ -39,18 +41,24 @@ class Exposure:
 
 
 def measure_exposure(
-    true: Table, noisy: pl.DataFrame, manifest: NoiseManifest
+    rows: pl.DataFrame, manifest: NoiseManifest, entropy: Entropy = secure_bytes
 ) -> dict[str, Exposure]:
-    """Attack each noised column. The tables are row-aligned. Too few rows give no result."""
-    if noisy.height < FEWEST_ROWS:
+    """Attack each noised column, under noise drawn for the purpose. Too few rows give no result."""
+    if rows.height < FEWEST_ROWS:
         return {}
-    rows = np.random.default_rng(0).choice(noisy.height, min(noisy.height, _SAMPLE_ROWS), False)
+    true = Table(rows.sample(min(rows.height, _SAMPLE_ROWS), shuffle=True, seed=0))
+    # The products are small, and waking BLAS's threads costs more than they save.
+    with threadpool_limits(1, "blas"):
+        return _attack(true, noise_batch(true, manifest, entropy), manifest)
+
+
+def _attack(true: Table, noisy: pl.DataFrame, manifest: NoiseManifest) -> dict[str, Exposure]:
     most = max(1, _MOST_FEATURES // noisy.width)
-    clues = {c.name: _clues(c[rows], manifest.columns.get(c.name), most) for c in noisy}
+    clues = {c.name: _clues(c, manifest.columns.get(c.name), most) for c in noisy}
     whole_row = _Attacker(np.hstack(list(clues.values())))
     exposure = {}
     for name, column in manifest.columns.items():
-        cells = true.frame[true.find(name)][rows]
+        cells = true.frame[true.find(name)]
         attackers = _Attacker(clues[name][:, :0]), _Attacker(clues[name]), whole_row
         # Whoever knows more can always fall back on a guess that needs less.
         if isinstance(declared := column.declared, Numbers):

@@ -65,9 +65,8 @@ def noise_large(
         return noise_batch(Table(frame), manifest)
 
     noisy = counted_rows(table, counting, declared.columns, noise).sorted(names, nulls_last=False)
-    # Exposure is measured on noise that is drawn for the purpose, and is never released.
     exposure = table.parts.sample(EXPOSURE_ROWS).whole(
-        lambda frame: measure_exposure(Table(frame), noise(frame), manifest)
+        lambda frame: measure_exposure(frame, manifest)
     )
     clamped = table.parts.each(lambda frame: out_of_range(Table(frame), noised))
     return LargeNoisyTable(

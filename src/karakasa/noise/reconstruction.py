@@ -23,7 +23,7 @@ def reconstruct(
 
     In each round, f(a) becomes the mean over reports w of f(a) P(w|a) / sum_z f(z) P(w|z).
     """
-    given = channel.counts() if counts is None else counts
+    given = channel.counts if counts is None else counts
     groups, matrix = np.atleast_2d(given), channel.matrix
     gain = gain or (SMOOTH_GAIN if channel.is_smooth else _CATEGORY_GAIN)
     shares = np.tile(channel.flat, (len(groups), 1))
@@ -80,7 +80,7 @@ def bin_correction(channel: Channel) -> Correction:
 
 def correction(channel: Channel, functions: Floats, *, bias_weight: float = 1) -> Correction:
     """Estimates of `functions`, given as (states, functions)."""
-    counts, rows = channel.counts(), len(channel.reports)
+    counts, rows = channel.counts, len(channel.reports)
     bias = np.zeros(functions.shape[1])
     if isinstance(channel, UnaryChannel):
         rate, gap = channel.false_rate, 0.5 - channel.false_rate

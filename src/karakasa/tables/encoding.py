@@ -1,7 +1,7 @@
 """Whole tables as a schema's codes, and declarations for columns that came without one."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from karakasa.errors import InputError
+from karakasa.tables.positions import positions
 from karakasa.tables.schema import (
     MAX_CODES,
     MAX_MAGNITUDE,
@@ -75,14 +76,11 @@ def encode_column(cells: pl.Series, column: Column, *, lenient: bool = False) ->
         codes = np.searchsorted(column.cuts[1:-1], values, side="right").astype(np.uint16)
         codes[np.isnan(values)] = column.size
         return codes
-    cells = _as_written(cells)
-    distinct = cells.drop_nulls().unique()
-    found = [column.code(value) for value in distinct]
-    unknown = column.size if lenient else _UNDECLARED
-    codes = _look_up(cells, distinct, [unknown if c is None else c for c in found], column.size)
-    if None in found and not lenient:
-        raise _refusal(cells, column, codes == _UNDECLARED)
-    return codes.astype(np.uint16)
+    cells, unknown = _as_written(cells), column.size if lenient else _UNDECLARED
+    codes = _each_value(cells, lambda x: unknown if (c := column.code(x)) is None else c, np.uint16)
+    if (wrong := codes == _UNDECLARED).any():
+        raise _refusal(cells, column, wrong)
+    return codes
 
 
 def as_numbers(cells: pl.Series) -> Floats:
@@ -95,12 +93,15 @@ def as_numbers(cells: pl.Series) -> Floats:
     if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
         return _as_written(cells).cast(pl.Float64).to_numpy()
     anything = Numbers(range=(-MAX_MAGNITUDE, MAX_MAGNITUDE))
-    distinct = cells.drop_nulls().unique()
-    found = [math.nan if is_blank(value) else anything.clamp(value) for value in distinct]
-    values = _look_up(cells, distinct, [math.inf if n is None else n for n in found], math.nan)
-    if None in found:
-        raise _refusal(cells, anything, np.isinf(values))
-    return values.astype(np.float64)
+
+    def number(value: object) -> float:
+        found = math.nan if is_blank(value) else anything.clamp(value)
+        return math.inf if found is None else found
+
+    values = _each_value(cells, number, np.float64)
+    if (wrong := np.isinf(values)).any():
+        raise _refusal(cells, anything, wrong)
+    return values
 
 
 def _as_written(cells: pl.Series) -> pl.Series:
@@ -116,20 +117,18 @@ def as_series(name: str, values: Sequence[Value]) -> pl.Series:
     return pl.Series(name, values if len(kinds) == 1 else [spell(value) for value in values])
 
 
-def _look_up(
-    cells: pl.Series, distinct: pl.Series, results: list[float] | list[int], blank: float
-) -> NDArray[Any]:
-    if distinct.is_empty():
-        return np.full(len(cells), blank)
-    if cells.dtype.is_signed_integer() and not cells.has_nulls():
+def _each_value(cells: pl.Series, result: Callable[[Any], float], dtype: type) -> NDArray[Any]:
+    """`result` of each cell, which is called once for each distinct value and with None."""
+    is_whole = cells.dtype.is_signed_integer() and len(cells) and not cells.has_nulls()
+    if is_whole and (keys := cells.to_numpy()).min() >= 0 and keys.max() <= len(cells):
         # Small whole numbers index an array, which is far quicker than hashing them.
-        keys = distinct.to_numpy()
-        if keys.min() >= 0 and keys.max() <= len(cells):
-            by_key = np.full(int(keys.max()) + 1, blank)
-            by_key[keys] = results
-            return by_key.take(cells.to_numpy())
-    kind = pl.Float64 if isinstance(blank, float) else pl.UInt16
-    return cells.replace_strict(distinct, results, default=blank, return_dtype=kind).to_numpy()
+        present = np.flatnonzero(np.bincount(keys))
+        by_key: NDArray[Any] = np.zeros(present[-1] + 1, dtype)
+        by_key[present] = [result(key) for key in present.tolist()]
+        return by_key.take(keys)
+    distinct = cells.drop_nulls().unique()
+    results: NDArray[Any] = np.array([*map(result, distinct), result(None)], dtype)
+    return results.take(positions(cells, distinct, default=len(distinct)))
 
 
 def _refusal(cells: pl.Series, column: Column, wrong: Flags) -> InputError:

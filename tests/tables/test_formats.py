@@ -49,8 +49,8 @@ def test_workbook_cells_keep_their_values(tmp_path):
         [1e-12, "007", "2020/1/3", time(5, 6), "NULL"],
     ]
     assert read_table(workbook(tmp_path / "a.xlsx", One=rows)).frame.rows() == [
-        (0.1234567890123, "12345678901234567890", date(2020, 1, 2), "03:04:00", "NA"),
-        (1e-12, "007", date(2020, 1, 3), "05:06:00", "NULL"),
+        (0.1234567890123, "12345678901234567890", date(2020, 1, 2), time(3, 4), "NA"),
+        (1e-12, "007", date(2020, 1, 3), time(5, 6), "NULL"),
     ]
 
 

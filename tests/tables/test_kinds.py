@@ -1,6 +1,6 @@
 """What each column is taken to hold."""
 
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time, timedelta
 from itertools import permutations
 
 import polars as pl
@@ -49,7 +49,9 @@ def test_numbers(column, cells, values):
         ["$5", "€5"],
         ["1.2.10", "1.3.11"],
         ["2023-02-30", "2023-02-01"],
-        ["1:40", "1:80"],
+        ["1:40", "1:20"],
+        ["50:50", "10:20"],
+        ["P", "PT"],
         ["INF", "INF"],
         ["①", "10²"],
     ],
@@ -61,14 +63,6 @@ def test_text_that_stays_as_it_is(column, cells):
 def test_the_first_leading_zero_may_come_late(read):
     table = read("zip,n\n" + "12345,1\n" * 50_000 + "02138,1\n")
     assert table.frame["zip"].unique().sort().to_list() == ["02138", "12345"]
-
-
-def test_a_note_says_why_numbers_are_text_without_giving_the_cell(read):
-    table = read("x,y\n" + "1,1\n" * 30 + "about 7,1\n")
-    assert table.notes == (
-        "Column 'x' is read as text, because data row 31 is not a number. To have it read as "
-        "numbers, correct each such cell or leave it empty.",
-    )
 
 
 @pytest.mark.parametrize("cell", ["inf", "-Infinity", "1e999"])
@@ -110,6 +104,20 @@ def test_an_ambiguous_decimal_mark(read, column):
 )
 def test_dates(column, cell, value):
     assert column(cell, "n/a") == column(cell, "") == [value, None]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["09:30", "9:30:05", "n/a"], [time(9, 30), time(9, 30, 5), None]),
+        (["12:05 AM", "1:05 pm"], [time(0, 5), time(13, 5)]),
+        (["25:00:00", "0:01:00"], [timedelta(hours=25), timedelta(minutes=1)]),
+        (["2 days 00:00:01"], [timedelta(days=2, seconds=1)]),
+        (["P1DT2H", "-PT0.5S"], [timedelta(hours=26), timedelta(seconds=-0.5)]),
+    ],
+)
+def test_times_and_durations(column, cells, values):
+    assert column(*cells) == values
 
 
 def test_digits_are_a_date_only_under_a_date_header(column):

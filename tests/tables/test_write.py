@@ -8,11 +8,12 @@ from decimal import Decimal
 import openpyxl
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from karakasa.errors import InputError, OutputError
 from karakasa.tables.read import read_table
+from karakasa.tables.table import kind_of
 from karakasa.tables.write import check_format, write_table
 
 FORMATS = ["csv", "tsv", "xlsx", "parquet"]
@@ -54,6 +55,48 @@ def test_values_come_back(tmp_path, suffix):
         }
     )
     assert saved(frame, tmp_path / f"a.{suffix}").rows() == frame.rows()
+
+
+VALUES = {
+    pl.Int64: st.integers(-(2**63), 2**63 - 1),
+    pl.Float64: st.floats(allow_nan=False, allow_infinity=False),
+    pl.Decimal(12, 2): st.decimals(-(10**9), 10**9, places=2),
+    pl.Date: st.dates(),
+    pl.Datetime("us"): st.datetimes(),
+    pl.Datetime("ms", "UTC"): st.integers(-(10**12), 10**13),
+    pl.Datetime("ns"): st.integers(-(10**18), 10**18),
+    pl.Time: st.times(),
+    pl.Duration("us"): st.timedeltas(timedelta(days=-99_999), timedelta(days=99_999)),
+    pl.Duration("ns"): st.integers(-(10**18), 10**18),
+    pl.Boolean: st.booleans(),
+    pl.String: st.sampled_from([*RUNNABLE, "<=50K", "[20, 30)", "02138"]),
+}
+
+
+def comparable(column):
+    """A file of cells keeps each value and its kind, but not its width."""
+    if column.dtype == pl.Date:
+        return column.cast(pl.Datetime).to_list()
+    return column.cast(
+        {pl.Boolean: pl.String, pl.Decimal: float}.get(type(column.dtype), column.dtype)
+    ).to_list()
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+@settings(max_examples=10, phases=[Phase.generate])  # shrinking twelve columns takes minutes
+@given(rows=st.lists(st.tuples(*VALUES.values()), min_size=1, max_size=4))
+def test_every_kind_comes_back(tmp_path_factory, suffix, rows):
+    schema = {f"column {name}": dtype for name, dtype in zip("abcdefghijkl", VALUES, strict=True)}
+    frame = pl.DataFrame(rows, schema, orient="row").with_columns(n=1)
+    frame = pl.concat([frame, frame.clear(1).with_columns(n=7)])
+    back = saved(frame, tmp_path_factory.getbasetemp() / f"kinds.{suffix}")
+    for before, after in zip(frame, back, strict=True):
+        assert (kind_of(after.dtype), comparable(after)) == (
+            kind_of(before.dtype),
+            comparable(before),
+        )
+        if before.dtype.is_temporal():  # Python's own values stop at microseconds
+            assert after.cast(before.dtype).equals(before)
 
 
 @pytest.mark.parametrize("suffix", FORMATS)

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import polars as pl
 
+from karakasa import progress
 from karakasa.errors import InputError
 from karakasa.files import PathLike, reading
 from karakasa.tables.containers import take_in
@@ -15,49 +16,73 @@ from karakasa.tables.header import unique_names
 from karakasa.tables.kinds.cells import PADDING
 from karakasa.tables.kinds.decide import Hints, conversions, decide
 from karakasa.tables.kinds.numbers import whole_if_possible
-from karakasa.tables.kinds.typed import checked
-from karakasa.tables.limits import check_columns
-from karakasa.tables.source import DateOrder, DecimalMark, TableFile, as_file
+from karakasa.tables.kinds.typed import typed_cells
+from karakasa.tables.source import DateOrder, DecimalMark, Stray, TableFile, as_file
 from karakasa.tables.sources import stored
 from karakasa.tables.sources.grid import Grid
 from karakasa.tables.sources.parquet import parquet_files, read_parquet
 from karakasa.tables.sources.text import Delimited
-from karakasa.tables.table import Kind, Table, fold
+from karakasa.tables.table import Kind, Names, Table, fold, split_names
 
 # A path, a `TableFile`, a `Table`, or a Polars, pandas or Arrow table.
 TableLike: TypeAlias = Any
 Format: TypeAlias = Literal["delimited", "JSON Lines", "Excel", "Parquet", "statistics"]
 
+_CHOICES = {"dates": DateOrder, "decimal": DecimalMark, "stray": Stray}
 _OPTIONS: dict[Format, set[str]] = {
-    "delimited": {"encoding", "dates", "decimal"},
-    "JSON Lines": {"encoding", "dates", "decimal"},
-    "Excel": {"sheet", "dates", "decimal"},
-    "Parquet": set(),
-    "statistics": {"encoding"},
+    "delimited": {"encoding", *_CHOICES},
+    "JSON Lines": {"encoding", *_CHOICES},
+    "Excel": {"sheet", *_CHOICES},
+    "Parquet": {"stray"},
+    "statistics": {"encoding", "stray"},
 }
 _COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"7z\xbc\xaf", b"BZh91AY")
 
 
 def read_table(
-    data: TableLike, *, kinds: Mapping[str, Kind] | None = None, keep_written: bool = False
+    data: TableLike,
+    *,
+    kinds: Mapping[str, Kind] | None = None,
+    keep_written: bool = False,
+    unchanged: Names = None,
 ) -> Table:
     """Read and type `data`.
 
     `kinds` fixes the kind of the columns it names, where they exist, so that a few new rows are
     typed as a larger table was. `Kind.CATEGORY` keeps a column as text. `keep_written` fills
-    `Table.written`.
+    `Table.written`. The `unchanged` columns stay text if numbers cannot say all that they do, as
+    with `<0.5`.
     """
-    wanted = {fold(name): Kind(kind) for name, kind in (kinds or {}).items()}
+    hints = hints_of(data, kinds, keep_written=keep_written, unchanged=unchanged)
     if isinstance(data, Table):
         written = data.frame if keep_written and data.written is None else data.written
-        frame = _from_typed(data.frame, wanted).frame if wanted else data.frame
+        frame = _from_typed(data.frame, hints).frame if kinds else data.frame
         return replace(data, frame=frame, written=written)
     if isinstance(data, str | os.PathLike):
-        with reading(data) as path:
-            table = replace(_from_file(as_file(data), wanted, keep_written), path=path)
+        with reading(data) as path, progress.task("Reading"):
+            table = replace(_from_file(as_file(data), hints, keep_written), path=path)
     else:
-        table = _from_memory(data, wanted)
+        table = _from_memory(data, hints)
     return table if keep_written else replace(table, written=None)
+
+
+def hints_of(
+    data: TableLike,
+    kinds: Mapping[str, Kind] | None,
+    *,
+    keep_written: bool = False,
+    unchanged: Names = None,
+) -> Hints:
+    """What `decide` needs to know, from the arguments of `read_table`."""
+    file = data if isinstance(data, TableFile) else TableFile("")
+    return Hints(
+        {fold(name): Kind(kind) for name, kind in (kinds or {}).items()},
+        chosen=frozenset(filter(None, (file.dates, file.decimal))),
+        stray="text" if isinstance(data, Table) else file.stray,
+        # A caller that names its columns ignores the rest, and an audit takes cells as they are.
+        may_ask=not (kinds or keep_written),
+        unchanged=frozenset(map(fold, split_names(unchanged, ()))),
+    )
 
 
 def read_rows(path: PathLike, *, separator: str | None = None) -> list[list[str]]:
@@ -96,10 +121,11 @@ def format_of(file: TableFile) -> Format:
             f"{file} is HTML or XML.", "Open it in a spreadsheet, and save it as .xlsx."
         )
     found = _format(start, path.suffix.lower())
-    for option in ("sheet", "encoding", "dates", "decimal"):
+    for option in ("sheet", "encoding", *_CHOICES):
         if getattr(file, option) is not None and option not in _OPTIONS[found]:
             raise InputError(f"--{option} does not apply to {found} files.", "Leave it out.")
-    for given, allowed in (file.dates, get_args(DateOrder)), (file.decimal, get_args(DecimalMark)):
+    for option, choices in _CHOICES.items():
+        given, allowed = getattr(file, option), get_args(choices)
         if given is not None and given not in allowed:
             raise InputError(f"{given!r} is not a choice.", f"Choose from: {', '.join(allowed)}.")
     return found
@@ -126,22 +152,22 @@ def _format(start: bytes, suffix: str) -> Format:
     return "delimited"
 
 
-def _from_memory(data: Any, kinds: Mapping[str, Kind]) -> Table:
+def _from_memory(data: Any, hints: Hints) -> Table:
     container, columns = take_in(data)
     names, renamed = unique_names(column.name for column, _ in columns)
     by_name = dict(zip(names, columns, strict=True))
-    table = _from_typed(pl.DataFrame({name: cells for name, (cells, _) in by_name.items()}), kinds)
+    table = _from_typed(pl.DataFrame({name: cells for name, (cells, _) in by_name.items()}), hints)
     types = {name: source for name, (_, source) in by_name.items()}
     return replace(table, container=container, notes=renamed + table.notes, source_types=types)
 
 
-def _from_file(file: TableFile, kinds: Mapping[str, Kind], as_written: bool) -> Table:
+def _from_file(file: TableFile, hints: Hints, as_written: bool) -> Table:
     # Each format's module is imported only for its own files, to keep start-up short.
     match format_of(file):
         case "Parquet":
-            return _from_typed(read_parquet(file), kinds)
+            return _from_typed(read_parquet(file), hints)
         case "statistics":
-            return _from_typed(stored.read_statistics(file), kinds)
+            return _from_typed(stored.read_statistics(file), hints)
         case "Excel":
             from karakasa.tables.sources.workbook import read_workbook
 
@@ -154,8 +180,8 @@ def _from_file(file: TableFile, kinds: Mapping[str, Kind], as_written: bool) -> 
             from karakasa.tables.sources.delimited import read_delimited
 
             # The quick way to read numbers forgets how they were written.
-            grid = read_delimited(file, numbers_as_text=as_written or bool(kinds))
-    return _from_grid(grid, hints_for(file, kinds, grid.separator))
+            grid = read_delimited(file, numbers_as_text=as_written or bool(hints.kinds))
+    return _from_grid(grid, replace(hints, separator=grid.separator))
 
 
 def _from_grid(grid: Grid, hints: Hints) -> Table:
@@ -165,11 +191,8 @@ def _from_grid(grid: Grid, hints: Hints) -> Table:
     return Table(frame, notes=grid.notes + table.notes, written=grid.records)
 
 
-def _from_typed(frame: pl.DataFrame, kinds: Mapping[str, Kind]) -> Table:
-    """Text stays text here: whoever made the table has chosen its types."""
-    check_columns(frame.width)
-    as_given = {fold(name): Kind.CATEGORY for name in frame.columns}
-    return replace(_converted(checked(frame, kinds), Hints({**as_given, **kinds})), written=frame)
+def _from_typed(frame: pl.DataFrame, hints: Hints) -> Table:
+    return replace(_converted(*typed_cells(frame, hints)), written=frame)
 
 
 def _converted(cells: pl.DataFrame, hints: Hints) -> Table:

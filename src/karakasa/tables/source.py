@@ -8,6 +8,7 @@ from karakasa.files import PathLike
 
 DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
 DecimalMark: TypeAlias = Literal["point", "comma"]
+Stray: TypeAlias = Literal["blank", "text"]  # what to make of other text among numbers or dates
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class TableFile:
     encoding: str | None = None
     dates: DateOrder | None = None
     decimal: DecimalMark | None = None
+    stray: Stray | None = None
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)

@@ -140,9 +140,16 @@ def _holds_separators(column: pl.DataFrame) -> bool:
     return column.to_series().str.contains("[\t;|,]").any()
 
 
+def _spelled(column: pl.Series) -> pl.Series:
+    """Durations as in ISO 8601, and times of day with no more digits than they have."""
+    if column.dtype == pl.Duration:
+        return column.dt.to_string("iso")
+    return column.dt.to_string("%T%.f") if column.dtype == pl.Time else column
+
+
 def _as_cells(frame: pl.DataFrame, is_whole: bool = True) -> pl.DataFrame:
     """`frame` in the types that a sheet of cells can hold."""
-    columns = [column.dt.to_string() if column.dtype == pl.Duration else column for column in frame]
+    columns = [_spelled(column) for column in frame]
     if is_whole:
         columns = [as_days_if_midnight(column) for column in columns]
     if columns and all(column.has_nulls() for column in columns):

@@ -63,6 +63,8 @@ def write_excel(frame: pl.DataFrame, stream: IO[bytes]) -> None:
 def _storable(column: pl.Series) -> pl.Series:
     """The column itself if Excel can hold it exactly, or else its text."""
     dtype = column.dtype
+    if dtype.is_float() and (column.fill_nan(None).abs() >= 2.0**63).any():
+        return column.fill_nan(None).cast(pl.String)  # with an exponent, or it would read as an id
     if dtype == pl.Float64:
         return column.fill_nan(None)
     if dtype.is_float():  # through text, or a 32-bit 0.1 would show as 0.100000001

@@ -34,13 +34,14 @@ def look_assigned(values: pl.Series) -> bool:
     lower, upper = (values.quantile(share) or 0 for share in (0.25, 0.75))
     if upper - lower < 0.35 * span or len(values) > 50 * count:
         return False
+    if low % 1000 in (0, 1) and count >= max(0.9 * span, 102):  # counted from the start
+        return True
     if digits >= 6:
         return full_length == 1 or (digits >= 7 and full_length > 0.85)
-    counted_from_start = low % 1000 in (0, 1) and count >= max(0.9 * span, 102)
     # Drawn independently, n values from a span repeat about n^2 / (2 span) times.
     repeats_by_chance = len(values) ** 2 / (2 * span)
     repeated_on_purpose = len(values) - count > 5 * repeats_by_chance + 10
-    return counted_from_start or (digits >= 4 and full_length == 1 and repeated_on_purpose)
+    return digits >= 4 and full_length == 1 and repeated_on_purpose
 
 
 def _ends(values: pl.Series) -> tuple[int, int]:

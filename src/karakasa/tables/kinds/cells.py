@@ -23,6 +23,21 @@ BLANK_WORDS = [
     *("0000-00-00", "0000-00-00 00:00:00", "不明", "欠損", "欠測", "未測定", "未記入", "無回答"),
     *(error.lower() for error in ERROR_CELLS),
 ]
+# These say why there is no value. Unlike the words above, they may also be a column's name.
+_REASONS = [
+    *("pending", "awaited", "awaiting", "in progress", "ongoing", "tbd", "tbc", "tba", "later"),
+    *("refused", "declined", "withheld", "redacted", "prefer not to say", "prefer not to answer"),
+    *("don't know", "don’t know", "dont know", "do not know", "unsure", "not sure", "unk", "dk"),
+    *("no answer", "no response", "no data", "no result", "no sample", "no value", "unavailable"),
+    *("cancelled", "canceled", "skipped", "invalid", "error", "rejected", "insufficient", "qns"),
+    *("hemolyzed", "hemolysed", "haemolysed", "clotted", "n/k", "n/r", "k.a.", "unbekannt"),
+    *(f"not {word}" for word in ("applicable", "available", "known", "done", "asked", "given")),
+    *(f"not {word}" for word in ("recorded", "measured", "tested", "stated", "reported", "taken")),
+    *(f"not {word}" for word in ("provided", "collected", "answered", "assessed", "performed")),
+    *("未実施", "未検査", "検査中", "保留", "拒否", "回答拒否", "測定不能", "該当なし", "非該当"),
+    *("未回答", "未定", "不詳", "わからない", "溶血"),
+]
+_NO_VALUE = [*BLANK_WORDS, *_REASONS]
 _GLIMPSE = 200
 _WORD = re.compile(r"(?!(?i:.*inf|.*∞))\D+")  # no number or date can be read from it
 
@@ -58,7 +73,7 @@ class Cells:
     @cached_property
     def glimpse(self) -> pl.Series:
         """The `values` of the first few cells."""
-        return _without_blanks(self.first)["text"]
+        return without_blanks(self.first)["text"]
 
     @property
     def distinct(self) -> pl.Series:
@@ -70,9 +85,9 @@ class Cells:
 
     @property
     def values(self) -> pl.DataFrame:
-        """Each spelling that is not a blank, as `cell`, and in plain characters, as `text`."""
+        """The `distinct` spellings, `without_blanks`."""
         if self._values is None:
-            self._values = _without_blanks(self.distinct)
+            self._values = without_blanks(self.distinct)
         return self._values
 
     def all(self, test: Callable[[pl.Expr], pl.Expr]) -> bool:
@@ -82,18 +97,23 @@ class Cells:
 
     def count(self, spellings: pl.Series) -> int:
         """How many cells have one of these spellings."""
-        found = pl.col("cell").is_in(spellings.implode())
-        return int(self.column.select(found.sum()).collect().item())
+        return int(self._among(spellings).sum())
 
     def first_row(self, spellings: pl.Series) -> int:
         """The first data row, counted from 1, with one of these spellings."""
-        found = pl.col("cell").is_in(spellings.implode()).fill_null(False)
-        return int(self.column.select(found.arg_max()).collect().item()) + 1
+        return int(self._among(spellings).arg_true()[0]) + 1
+
+    def without(self, spellings: pl.Series) -> "Cells":
+        """The same column, with these spellings made blank."""
+        return Cells(self._cells.set(self._among(spellings), None).to_frame(), self.name)
+
+    def _among(self, spellings: pl.Series) -> pl.Series:
+        return self._cells.is_in(spellings.implode()).fill_null(False)
 
 
 def is_blank(text: str) -> bool:
     """Whether a column of numbers or dates would take this cell as a blank."""
-    return fold(text).strip(PADDING) in BLANK_WORDS
+    return fold(text).strip(PADDING) in _NO_VALUE
 
 
 def plain(texts: pl.Series) -> pl.Series:
@@ -104,6 +124,7 @@ def plain(texts: pl.Series) -> pl.Series:
     return texts.str.strip_chars(PADDING).str.to_lowercase()
 
 
-def _without_blanks(spellings: pl.Series) -> pl.DataFrame:
+def without_blanks(spellings: pl.Series) -> pl.DataFrame:
+    """Each spelling that is not a blank, as `cell`, and in plain characters, as `text`."""
     both = pl.DataFrame({"cell": spellings, "text": plain(spellings)})
-    return both.filter(~pl.col("text").is_in(BLANK_WORDS))
+    return both.filter(~pl.col("text").is_in(_NO_VALUE))

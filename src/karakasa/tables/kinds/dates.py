@@ -1,8 +1,11 @@
 """Dates and times as people write them, Japanese eras included."""
 
 from datetime import date
+from typing import Literal
 
 import polars as pl
+
+from karakasa.tables.kinds import times
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = (
@@ -15,6 +18,7 @@ _ERAS = {
     **{"明": 1867, "大": 1911, "昭": 1925, "平": 1988, "令": 2018},
     **{"m": 1867, "t": 1911, "s": 1925, "h": 1988, "r": 2018},
 }
+_DATE_LIKE = "[0-9元][^0-9]+[0-9]+[^0-9]+[0-9]|[0-9].*[a-z]{3}.*[0-9]|[a-z]{3}.*[0-9][^0-9]+[0-9]"
 _WEEKDAY = r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? | ?\([月火水木金土日]\)"
 _DATE = (
     rf"^(?<era>{'|'.join(_ERAS)})?\.? ?(?<first>[0-9]{{1,4}})(?<mark>[-/.年]) ?"
@@ -36,7 +40,8 @@ _NAMED_ZONES = {"z": "+0000", "utc": "+0000", "gmt": "+0000", "jst": "+0900"}
 
 def look_like_dates(texts: pl.Series) -> pl.Series:
     """Which plain texts have the shape of a date."""
-    return _parts(texts)["first"].is_not_null()
+    may_be = texts.str.contains(_DATE_LIKE)  # which spares most columns the patterns below
+    return _parts(texts)["first"].is_not_null() if may_be.any() else may_be
 
 
 def parse(texts: pl.Series) -> dict[str, pl.Series]:
@@ -111,22 +116,16 @@ def _day(order: str) -> pl.Expr:
 
 
 def _with_time(days: pl.Series, parts: pl.DataFrame) -> pl.Series:
-    hour, minute, seconds = (
-        pl.col(name).cast(pl.Int64).fill_null(0) for name in ("hour", "minute", "seconds")
+    clock = parts.select(pl.col("hour", "minute", "seconds").cast(pl.Int64).fill_null(0))
+    hour, minute, seconds = clock
+    hour = times.on_24_hour_clock(hour, parts["half"])
+    nanoseconds = ((hour * 60 + minute) * 60 + seconds) * 10**9 + times.nanoseconds(
+        parts["fraction"]
     )
-    half = pl.col("half")
-    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
-    nanoseconds = pl.col("fraction").str.pad_end(9, "0").cast(pl.Int64).fill_null(0)
-    since_midnight = pl.duration(
-        hours=hour, minutes=minute, seconds=seconds, microseconds=nanoseconds // 1000
-    )
-    valid = (hour <= 24) & (minute < 60) & (seconds <= 60)
-    moment: pl.Expr = pl.when(valid).then(pl.lit(days).cast(pl.Datetime("us")) + since_midnight)
-    if parts.select((nanoseconds % 1000 > 0).any()).item():
-        moment = moment.cast(pl.Datetime("ns"), strict=False) + pl.duration(
-            nanoseconds=nanoseconds % 1000
-        )
-    local = parts.select(moment).to_series()
+    unit: Literal["ns", "us"] = "ns" if (nanoseconds % 1000 > 0).any() else "us"
+    since_midnight = nanoseconds.cast(pl.Duration("ns")).cast(pl.Duration(unit))
+    local = days.cast(pl.Datetime(unit), strict=False) + since_midnight
+    local = local.set((hour > 24) | (minute >= 60) | (seconds > 60), None)
     if parts["zone"].is_null().all():
         return as_days_if_midnight(local)
     return _in_zone(local, parts["zone"])

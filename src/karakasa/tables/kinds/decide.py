@@ -1,17 +1,18 @@
 """Deciding each column's kind over all its rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import polars as pl
 
 from karakasa.errors import InputError
 from karakasa.tables.identifiers.headers import Header
-from karakasa.tables.kinds import dates, numbers
+from karakasa.tables.kinds import dates, numbers, strays, times
 from karakasa.tables.kinds.cells import PADDING, Cells, Reading
 from karakasa.tables.kinds.clean import read_if_clean
 from karakasa.tables.kinds.labels import read_labels
+from karakasa.tables.source import Stray
 from karakasa.tables.table import Kind, fold
 from karakasa.threads import in_threads
 from karakasa.wording import counted
@@ -33,7 +34,6 @@ _CONVENTIONS = {
     "mdy": "as month, day, year",
     "ymd": "as year, month, day",
 }
-_DATE_LIKE = "[0-9元][^0-9]+[0-9]+[^0-9]+[0-9]|[0-9].*[a-z]{3}.*[0-9]|[a-z]{3}.*[0-9][^0-9]+[0-9]"
 _MANY_ROWS = 20_000  # below this, starting threads costs more than it saves
 
 
@@ -44,6 +44,10 @@ class Hints:
     kinds: Mapping[str, Kind] = field(default_factory=dict)  # by folded name; set by the caller
     chosen: frozenset[str] = frozenset()  # the decimal mark and date order that the user gave
     separator: str | None = None  # of a delimited file
+    stray: Stray | None = None  # what the user said of other text among numbers or dates
+    may_ask: bool = False  # whether such text is an error, if they said nothing
+    unchanged: frozenset[str] = frozenset()  # folded names of columns that must keep such text
+    is_typed: bool = False  # so that text is text, unless strays explain why it was not typed
 
 
 @dataclass(frozen=True)
@@ -89,37 +93,82 @@ def refuse_infinity(column: str, row: int) -> InputError:
 
 
 def _examine(cells: Cells, hints: Hints) -> Reading | Candidates:
-    if found := as_values(cells, hints):
-        return found
-    labels = read_labels(cells, escaped=hints.separator is not None)
-    is_wanted = fold(cells.name) in hints.kinds
-    return Reading(labels.convert, labels.notes + (() if is_wanted else _near_miss(cells)))
+    return as_values(cells, hints) or read_labels(cells, escaped=hints.separator is not None)
 
 
 def as_values(cells: Cells, hints: Hints) -> Reading | Candidates | None:
-    """The ways to read a column as numbers or dates, or None if it holds categories."""
+    """The ways to read a column as numbers, dates or times, or None if it holds categories."""
     wanted = hints.kinds.get(fold(cells.name))
-    if wanted is not Kind.CATEGORY and not cells.hold_words:
-        if reading := read_if_clean(cells, wanted):
-            return reading
-        if wanted is not Kind.NUMBER and (found := _as_dates(cells, insist=bool(wanted))):
-            return found
-        if wanted is not Kind.DATE and (found := _as_numbers(cells, insist=bool(wanted))):
-            return found
-    if wanted in (Kind.NUMBER, Kind.DATE):
+    if wanted is Kind.CATEGORY:
+        return None
+    if (wanted or not hints.is_typed) and (found := _as_one_kind(cells, wanted)):
+        return found
+    kind = wanted or strays.usual_kind(cells)
+    return _despite_strays(cells, kind, hints, insist=bool(wanted)) if kind else None
+
+
+def _as_one_kind(cells: Cells, wanted: Kind | None) -> Reading | Candidates | None:
+    if cells.hold_words:
+        return None
+    found: Reading | Candidates | None = read_if_clean(cells, wanted)
+    if wanted is not Kind.NUMBER:
+        found = found or _as_dates(cells, insist=bool(wanted)) or _as_times(cells)
+    if wanted is not Kind.DATE:
+        found = found or _as_numbers(cells, insist=bool(wanted))
+    return found
+
+
+def _despite_strays(cells: Cells, kind: Kind, hints: Hints, *, insist: bool) -> Candidates | None:
+    """Read measurements or dates that have limits or other text among them, or say why not."""
+    name, misfits = cells.name, strays.misfits(cells, kind)
+    limits = cells.values.filter(strays.are_limits(cells.values["text"]))["cell"]
+    limits = limits.filter(~limits.is_in(misfits["cell"].implode()))
+    if not insist:
+        has_strays = len(misfits) or len(limits)
+        if has_strays and (hints.stray == "text" or fold(name) in hints.unchanged):
+            return None
+        if not (has_strays or blank_note(cells)) or strays.are_codes_or_labels(misfits["text"]):
+            return None
+    notes = []
+    if len(limits):
+        rows = counted(cells.count(limits), "row")
+        notes.append(f"Column {name!r}: read a limit such as <5 as its number in {rows}.")
+    if len(misfits):
+        if hints.stray != "blank":
+            if insist or hints.may_ask:
+                raise _refuse_strays(cells, kind, misfits["cell"], insist=insist)
+            return None
+        cells = cells.without(misfits["cell"])
+    if kind is Kind.DATE:
+        found = _as_dates(cells, insist=insist)
+    else:
+        found = _as_numbers(cells, insist=insist, limits=True)
+    if not found and insist:
         raise InputError(
-            f"Column {cells.name!r} must hold {wanted}s, but {_misfit(cells, wanted)}.",
-            "Correct the cell, or leave it empty.",
+            f"Column {name!r} must hold {kind}s, but its cells mix forms or have too many digits.",
+            "Write them all in one way.",
         )
-    return None
+    return found and replace(found, notes=(*found.notes, *notes))
 
 
-def _as_numbers(cells: Cells, *, insist: bool) -> Candidates | None:
-    if not numbers.look_like_numbers(cells.glimpse).all():
+def _refuse_strays(cells: Cells, kind: Kind, misfits: pl.Series, *, insist: bool) -> InputError:
+    more = cells.count(misfits) - 1
+    fault = f"data row {cells.first_row(misfits):,} is not a {kind}"
+    fault += f", nor {'is' if more == 1 else 'are'} {more:,} more" if more else ""
+    as_text = "" if insist else ", or --stray text to read the column as categories"
+    return InputError(
+        f"Column {cells.name!r} {'must hold' if insist else 'holds'} {kind}s, but {fault}.",
+        f"Correct each such cell, or give --stray blank to read them as blanks{as_text} (in "
+        "Python, TableFile(stray=...), or give the column the type that you mean).",
+    )
+
+
+def _as_numbers(cells: Cells, *, insist: bool, limits: bool = False) -> Candidates | None:
+    if not (limits or numbers.look_like_numbers(cells.glimpse).all()):
         return None
     if not insist and numbers.are_codes(cells.glimpse):
         return None
-    texts = cells.values["text"]
+    texts = strays.at_limits(cells.values["text"]) if limits else cells.values["text"]
     if not insist and (numbers.are_codes(texts) or texts.str.contains(numbers.INFINITY).all()):
         return None
     by_mark = numbers.parse(texts)
@@ -137,7 +186,7 @@ def _as_dates(cells: Cells, *, insist: bool) -> Candidates | None:
     others = cells.glimpse
     if may_be_digits:
         others = others.filter(~others.str.contains("^[0-9]+$"))
-    if not (others.str.contains(_DATE_LIKE).all() and dates.look_like_dates(others).all()):
+    if not dates.look_like_dates(others).all():
         return None
     texts = dates.from_digits(cells.values["text"]) if may_be_digits else cells.values["text"]
     if texts.is_empty() and not insist:
@@ -149,6 +198,13 @@ def _as_dates(cells: Cells, *, insist: bool) -> Candidates | None:
     elif dates.have_short_years(texts):
         notes = (f"Column {cells.name!r}: two-digit years were put in the last hundred years.",)
     return Candidates(Kind.DATE, cells.values["cell"], by_order, notes) if by_order else None
+
+
+def _as_times(cells: Cells) -> Candidates | None:
+    if not times.look_like_times(cells.glimpse).all() or cells.values.is_empty():
+        return None
+    values = times.parse(cells.values["text"])
+    return None if values is None else Candidates(Kind.DATE, cells.values["cell"], {"": values})
 
 
 def _settle(cells: Cells, found: Candidates, hints: Hints, shown: set[str]) -> Reading:
@@ -194,36 +250,5 @@ def blank_note(cells: Cells) -> tuple[str, ...]:
         return ()
     words = cells.distinct.filter(~cells.distinct.is_in(cells.values["cell"].implode()))
     count = cells.count(words.filter(words.str.strip_chars(PADDING) != ""))
-    note = f"Column {cells.name!r}: read a word such as n/a as a blank in {counted(count, 'row')}."
+    note = f"Column {cells.name!r}: read text such as n/a as a blank in {counted(count, 'row')}."
     return (note,) if count else ()
-
-
-def _misfits(cells: Cells, kind: Kind) -> pl.Series:
-    texts = cells.values["text"]
-    if kind is Kind.NUMBER:
-        return cells.values["cell"].filter(~numbers.look_like_numbers(texts))
-    best = min(dates.parse(dates.from_digits(texts)).values(), key=pl.Series.null_count)
-    return cells.values["cell"].filter(best.is_null())
-
-
-def _misfit(cells: Cells, kind: Kind) -> str:
-    misfits = _misfits(cells, kind)
-    if misfits.is_empty():
-        return "its cells mix decimal marks or have too many digits"
-    return f"data row {cells.first_row(misfits):,} is not a {kind}"
-
-
-def _near_miss(cells: Cells) -> tuple[str, ...]:
-    """Say why a column of nearly all numbers or dates is text."""
-    if not cells.first.str.contains(r"\d").any():
-        return ()
-    glimpse = cells.glimpse
-    if numbers.are_codes(glimpse.filter(numbers.look_like_numbers(glimpse))):
-        return ()
-    for kind, test in (Kind.NUMBER, numbers.look_like_numbers), (Kind.DATE, dates.look_like_dates):
-        if test(glimpse).sum() > 0.9 * len(glimpse) and not _misfits(cells, kind).is_empty():
-            return (
-                f"Column {cells.name!r} is read as text, because {_misfit(cells, kind)}. To have "
-                f"it read as {kind}s, correct each such cell or leave it empty.",
-            )
-    return ()

@@ -1,14 +1,24 @@
 """Giving a table that has types of its own the same guarantees as one read from text."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import polars as pl
 
 from karakasa.errors import InputError
 from karakasa.tables.kinds.dates import as_days_if_midnight
-from karakasa.tables.kinds.decide import refuse_infinity
+from karakasa.tables.kinds.decide import Hints, refuse_infinity
 from karakasa.tables.kinds.numbers import whole_if_possible
+from karakasa.tables.limits import check_columns
 from karakasa.tables.table import Kind, fold, kind_of
+
+
+def typed_cells(frame: pl.DataFrame, hints: Hints) -> tuple[pl.DataFrame, Hints]:
+    """What `decide` needs for a table whose maker has chosen its types."""
+    check_columns(frame.width)
+    declared = frame.select(pl.selectors.categorical() | pl.selectors.enum()).columns
+    kinds = {**dict.fromkeys(map(fold, declared), Kind.CATEGORY), **hints.kinds}
+    return checked(frame, hints.kinds), replace(hints, kinds=kinds, is_typed=True)
 
 
 def checked(frame: pl.DataFrame, kinds: Mapping[str, Kind]) -> pl.DataFrame:

@@ -16,10 +16,10 @@ Written from the code by `docs/make_reference.py`. The [guides](../README.md#doc
 explain what these do.
 
 Every command prints results on standard output, and messages and progress on standard error.
-`--json` prints one object, which always has `notes` (the messages about the result) and `files` (what
-was written, the `-o` file first). The exit status is 0 when done, 1 when a check fails, 2 when input is
-refused and 130 when interrupted. Commands that read a table also take `--sheet`, `--encoding`,
-`--dates`, `--decimal` and `--stray` ([Files](files.md#when-a-file-is-ambiguous)).
+`--json` prints one object, which always has `notes` (the messages about the result) and `files`
+(what was written, the `-o` file first). The exit status is 0 when done, 1 when a check fails, 2
+when input is refused and 130 when interrupted. Commands that read a table also take `--sheet`,
+`--encoding`, `--dates`, `--decimal` and `--stray` ([Files](files.md#when-a-file-is-ambiguous)).
 
 Python functions raise a subclass of `karakasa.KarakasaError`, which has a `cause` and a
 `next_step`. `OMP_NUM_THREADS` caps Karakasa's own threads, and `POLARS_MAX_THREADS` Polars'.

@@ -52,7 +52,7 @@ def table_of(found: Comparison) -> tuple[list[str], list[list[str]]]:
             result.trusts,
             result.leaks,
             "" if result.seconds is None else f"{max(result.seconds, 0.01):.2f} s",
-            "" if result.traffic is None else f"{number(result.traffic / 1e6)} MB",
+            f"{number((sent.sent + sent.received) / 1e6)} MB" if (sent := result.traffic) else "",
         ]
 
     usual = "always the mean" if metric == "rmse" else "always the commonest"

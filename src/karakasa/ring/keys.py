@@ -61,7 +61,7 @@ class RsaKey:
         if not (self.bound & self.exponent & 1 and 1 < self.exponent < 1 << MAX_EXPONENT_BITS):
             raise UnusableKeyError("is an RSA key with an unsound exponent or modulus")
 
-    @cached_property
+    @property
     def width(self) -> int:
         return (self.bound.bit_length() + 7) // 8
 

@@ -82,7 +82,7 @@ class Commands:
             _line("survey", "create", schema=self._schema, **terms, epsilon=epsilon, o=folder): (
                 "key manager"
             ),
-            _line("survey", "answer", public, *self._data, **sealing): ("respondents"),
+            _line("survey", "answer", public, *self._data, **sealing): "respondents",
             _line("survey", "serve", folder, key="manager.key", listen=_SURVEY_ADDRESS) + " &": (
                 "key manager"
             ),

@@ -3,15 +3,15 @@
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import replace
+from dataclasses import astuple, replace
 from numbers import Integral, Real
-from statistics import fmean
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from karakasa import progress
+from karakasa.crypto.channel import Traffic
 from karakasa.errors import InputError, KarakasaError
 from karakasa.mining.features import Floats
 from karakasa.noise.classifier import LEAST_EPSILON, MOST_EPSILON
@@ -184,7 +184,7 @@ def _run_all(
                 continue
             seconds = (time.perf_counter() - start) / len(splits)
             marks = board.marks([answer.predictions for answer in answers])
-            sent = [answer.traffic for answer in answers if answer.traffic]
+            sent = [astuple(answer.traffic) for answer in answers if answer.traffic]
             reference = references.get(entry.model)
             if entry.protection == "none":
                 references[entry.model] = marks
@@ -193,7 +193,7 @@ def _run_all(
                 scores={name: board.score(name, marks) for name in metrics},
                 cost=None if reference is None else board.cost(metrics[0], marks, reference),
                 seconds=seconds,
-                traffic=round(fmean(sent)) if sent else None,
+                traffic=Traffic(*(round(mean) for mean in np.mean(sent, 0))) if sent else None,
             )
             results.append(measured)
     return results, references

@@ -10,7 +10,6 @@ from karakasa import noise
 from karakasa.analysis.training import train
 from karakasa.crypto.channel import Traffic
 from karakasa.errors import InputError
-from karakasa.joint.terms import MIN_PEOPLE
 from karakasa.mining.features import as_text
 from karakasa.mining.model import Model
 from karakasa.studies.comparison import parties
@@ -27,10 +26,10 @@ LINEAR, NARROW_LINEAR, TREE = "linear", "linear on the schema's columns", "tree"
 
 
 class Answer(NamedTuple):
-    """Predictions for a split's test rows, and the bytes that crossed the line to make them."""
+    """Predictions for a split's test rows, and what crossed the line to make them."""
 
     predictions: pl.Series
-    traffic: int | None = None
+    traffic: Traffic | None = None
 
 
 @dataclass(frozen=True)
@@ -60,8 +59,7 @@ class Contest:
         schema = self.schema or draft(rows, trial.owners[split.train], trial.target, codes)
         model, traffic = self._learn(entry, rows, schema, split)
         labels = model.predictions(read_table(Table(self.declared[split.test]), kinds=model.kinds))
-        exchanged = traffic.sent + traffic.received if traffic else None
-        return Answer(self._as_in_table(labels, schema, split), exchanged)
+        return Answer(self._as_in_table(labels, schema, split), traffic)
 
     def _learn(
         self, entry: Result, rows: pl.DataFrame, schema: Schema, split: Split
@@ -75,9 +73,7 @@ class Contest:
             ours = np.arange(rows.height) % 2 == 0
             return parties.joint_tree(rows.filter(ours), rows.filter(~ours), schema, target)
         if entry.epsilon is None:
-            # With the two-party tree's least leaf, so that the protocol alone differs.
-            plain = train(table, target=target, model="tree", schema=schema, min_leaf=MIN_PEOPLE)
-            return plain, None
+            return train(table, target=target, model="tree", schema=schema), None
         if entry.protection == "private-training":
             return train(table, target=target, schema=schema, epsilon=entry.epsilon), None
         _require_answers(table, schema)

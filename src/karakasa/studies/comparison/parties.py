@@ -70,7 +70,7 @@ def survey_tree(
             output=folder,
         )
         records = survey.answer(made, Table(rows), invitations=folder / "invitations.txt")
-        with survey.Service(folder, key=manager, listen=_ANY_PORT) as service:
+        with survey.Service(folder, key=manager, listen=_ANY_PORT, state=folder) as service:
             asker = survey.Analyst(made, records, key=analyst, connect=service.address, cache=False)
             outcome = asker.tree(target, epsilon=epsilon)
     return outcome.result, outcome.traffic

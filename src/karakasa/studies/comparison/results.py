@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, TypeAlias
 
+from karakasa.crypto.channel import Traffic
 from karakasa.mining.estimate import Estimate
 from karakasa.studies.curves import Scores
 from karakasa.studies.scores import Metric
@@ -14,8 +15,8 @@ Protection: TypeAlias = Literal["k-anonymity", "private-training", "noise", "joi
 class Result:
     """One protection at one setting, or with "none" an unprotected model.
 
-    `cost` is against the unprotected result with the same `model`. `seconds` and `traffic`, in
-    bytes both ways, are means over the folds. One that did `not_run` has only the reason.
+    `cost` is against the unprotected result with the same `model`. `seconds` and `traffic` are
+    means over the folds. One that did `not_run` has only the reason.
     """
 
     protection: Protection | Literal["none"]
@@ -28,7 +29,7 @@ class Result:
     scores: Scores = field(default_factory=dict)
     cost: Estimate | None = None
     seconds: float | None = None
-    traffic: int | None = None
+    traffic: Traffic | None = None
     commands: tuple[str, ...] = ()
 
 

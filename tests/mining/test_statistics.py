@@ -1,8 +1,12 @@
+import subprocess
+import sys
 from dataclasses import astuple
 
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 
 import karakasa
@@ -10,6 +14,7 @@ from karakasa import mine
 from karakasa.errors import InputError
 from karakasa.mining.crosstab import cross_table
 from karakasa.mining.moments import moments, summarise
+from karakasa.mining.tails import chi_square_tail, fisher_exact
 from karakasa.tables.schema import read_schema
 
 TWO_BY_TWO = read_schema({"columns": {name: {"values": ["no", "yes"]} for name in "ab"}})
@@ -87,7 +92,32 @@ def test_added_noise_widens_the_intervals():
     assert mean.high - mean.value == pytest.approx(1.96 * np.hypot(0.1, 0.01), rel=0.15)
 
 
-def test_clusters_are_found_whatever_the_units(cli, tmp_path):
+@pytest.mark.parametrize("freedom", [1, 2, 7, 30, 5001])
+def test_the_chi_square_tail_agrees_with_scipy(freedom):
+    for statistic in (0, 1e-9, 0.3 * freedom, freedom, freedom + 400, 1e7):
+        expected = stats.chi2(freedom).sf(statistic)
+        assert chi_square_tail(freedom, statistic) == pytest.approx(expected, rel=1e-9, abs=1e-300)
+
+
+@given(st.tuples(*[st.integers(0, 12)] * 3, st.integers(0, 12) | st.integers(0, 10**7)))
+def test_fishers_test_agrees_with_scipy(counts):
+    expected = stats.fisher_exact(np.reshape(counts, (2, 2))).pvalue
+    assert fisher_exact(*counts) == pytest.approx(expected, rel=1e-5)
+
+
+def test_small_tables_are_mined_without_heavy_libraries():
+    code = (
+        "import sys, polars, karakasa; rows = polars.DataFrame({'a': [1, 2] * 3, 'b': [3, 4] * 3});"
+        "karakasa.mine.table(rows); light = 'scipy' not in sys.modules;"
+        "karakasa.mine.clusters(rows); sys.exit(not light or 'sklearn' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("most_small", [0, 10**9])
+def test_clusters_are_found_whatever_the_units(cli, tmp_path, monkeypatch, most_small):
+    monkeypatch.setattr("karakasa.mining.kmeans._MOST_SMALL_PRODUCTS", most_small)
+    assert mine.clusters(pl.DataFrame({"x": [1, 5, 5, 5]}), k=3).sizes == [3, 1]
     random = np.random.default_rng(0)
     truth = np.repeat([1, 2, 3], [120, 80, 40])
     frame = pl.DataFrame({"small": truth / 100 + random.normal(0, 1e-3, 240)})

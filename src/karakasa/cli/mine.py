@@ -1,5 +1,6 @@
 """`karakasa mine`: cross-tables, statistics, rules and clusters."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,7 @@ from karakasa.cli.parsing import Group
 from karakasa.cli.terminal import finish, show, show_table
 from karakasa.errors import InputError
 from karakasa.tables.source import TableFile
+from karakasa.wording import counted
 
 if TYPE_CHECKING:
     from karakasa.mining.kmeans import Clusters
@@ -68,7 +70,7 @@ def stats(data: TableFile, as_json: bool, **options: Any) -> None:
 @JSON
 @DATA
 def rules(data: TableFile, output: Path | None, as_json: bool, **options: Any) -> None:
-    """Association rules, by Apriori. -o writes them all as a table."""
+    """Association rules, by Apriori. -o writes those that rest on 5 people or more, as a table."""
     import polars as pl
 
     from karakasa.analysis import mine
@@ -78,8 +80,11 @@ def rules(data: TableFile, output: Path | None, as_json: bool, **options: Any) -
     check_table_output(output, inputs=inputs)
     found = mine.rules(data, **options)
     if output:
-        listed = found.rules.with_columns(pl.col("antecedent").list.join(" and "))
+        listed = found.shareable_rules.with_columns(pl.col("antecedent").list.join(" and "))
         write_table(listed, output, inputs=inputs)
+        if rare := len(found.rules) - len(listed):
+            note = f"The file omits {counted(rare, 'rule')} that may rest on under 5 people."
+            found = replace(found, notes=(*found.notes, f"{note} --json gives all."))
     findings.finish_rules(found, as_json, output)
 
 

@@ -49,6 +49,11 @@ def step(function: Function, **options: Any) -> Function:
     return cast(Function, compiled)
 
 
+def inlined(function: Function) -> Function:
+    """A step too small, or with too many arrays, to be worth a call."""
+    return step(function, forceinline=True)
+
+
 def summing_step(function: Function) -> Function:
     """A step that may add its terms in any order, and so in SIMD lanes."""
     return step(function, fastmath={"reassoc", "contract"})

@@ -107,3 +107,28 @@ def test_pseudonyms_are_refused():
     quasi = pl.DataFrame({"x": [1, 1, 2, 2]})
     with pytest.raises(InputError, match="--method generalize"):
         generalize(quasi, Promise(k=2), anyone(quasi), method="lattice", whole=np.zeros(4, int))
+
+
+def test_a_column_of_many_values_beside_many_groups():
+    """200 groups could each split 200 ways, which is far more parts than there are rows."""
+    pairs = np.arange(200).repeat(2)
+    quasi = pl.DataFrame({"x": pairs, "y": pairs * 7 % 200}).cast(pl.String)
+    result = generalize(quasi, Promise(k=2), anyone(quasi), method="lattice")
+    assert result.proved
+    assert result.labels.equals(quasi)
+
+
+def test_a_few_columns_at_a_time_find_what_the_proof_has_no_time_for(monkeypatch):
+    quasi = pl.DataFrame(np.random.default_rng(0).geometric(0.3, size=(300, 6)))
+    arguments = quasi, Promise(k=3), anyone(quasi)
+    least = generalize(*arguments, method="lattice").loss
+    search = lattice._Search.branch_and_bound
+
+    def trials_only(self, pending, until):
+        if len(pending[0][1]) < quasi.width:
+            search(self, pending, until)
+
+    monkeypatch.setattr(lattice._Search, "branch_and_bound", trials_only)
+    result = generalize(*arguments, method="lattice")
+    assert not result.proved
+    assert least <= result.loss < 1.05 * least

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from karakasa.anonymity.constraint import Ints
 from karakasa.anonymity.generalization.forest import Forest
 from karakasa.anonymity.generalization.groups import (
-    END,
     MOVES,
     WORK,
     Groups,
@@ -16,16 +15,15 @@ from karakasa.anonymity.generalization.groups import (
     groups_of,
     move,
 )
-from karakasa.anonymity.generalization.judge import Judge
+from karakasa.anonymity.generalization.judge import END, Judge
 from karakasa.anonymity.generalization.neighbours import (
     MOST_UNITS,
     Shorts,
     features_of,
-    inlined,
     near_units,
     price,
 )
-from karakasa.kernels import bare_kernel
+from karakasa.kernels import bare_kernel, inlined
 
 _HOT, _COLD, _STAGES = 1.5, 0.05, 50
 # Of all turns, those below each mark found a group, dissolve one or replace a member.

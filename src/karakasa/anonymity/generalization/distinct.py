@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from karakasa.anonymity.generalization.labels import plain, spell
+from karakasa.tables.positions import positions
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,7 @@ class Distinct:
     def of(cls, column: pl.Series) -> "Distinct":
         column = plain(column)
         values = column.unique().sort()
-        places = pl.int_range(len(values), dtype=pl.Int32, eager=True)
-        return cls(values, column.replace_strict(values, places).to_numpy())
+        return cls(values, positions(column, values))
 
     def only(self, kept: NDArray[np.bool_]) -> "Distinct":
         return Distinct(self.values, self.of_row[kept])

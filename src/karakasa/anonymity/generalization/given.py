@@ -11,6 +11,7 @@ from karakasa.anonymity.generalization.labels import ANYTHING, plain, spell
 from karakasa.errors import InputError
 from karakasa.files import PathLike
 from karakasa.mining.features import as_text
+from karakasa.tables.positions import positions
 
 
 def given_column(distinct: Distinct, path: PathLike) -> Column:
@@ -62,8 +63,7 @@ def _in_tree_order(lines: pl.DataFrame, path: PathLike) -> pl.DataFrame:
 
 
 def _find(distinct: Distinct, leaves: pl.Series, path: PathLike) -> NDArray[np.int32]:
-    places = pl.int_range(len(leaves), dtype=pl.Int32, eager=True)
-    found = _keys(distinct.texts).replace_strict(_keys(leaves), places, default=-1).to_numpy()
+    found = positions(_keys(distinct.texts), _keys(leaves), default=-1)
     if missing := int(np.count_nonzero(found < 0)):
         row = int(found[distinct.of_row].argmin())
         value = distinct.texts[int(distinct.of_row[row])]
@@ -72,4 +72,4 @@ def _find(distinct: Distinct, leaves: pl.Series, path: PathLike) -> NDArray[np.i
             f"{value!r}, which is in data row {row + 1:,}.",
             "Add a line for it" + (f", and for {missing - 1:,} more." if missing > 1 else "."),
         )
-    return found.astype(np.int32)
+    return found

@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from karakasa.anonymity.constraint import Floats, Ints
-from karakasa.anonymity.generalization.judge import Judge, passes
-from karakasa.anonymity.generalization.neighbours import MIXED, Shorts, inlined, price
-from karakasa.kernels import bare_kernel, step
+from karakasa.anonymity.generalization.judge import END, Judge, passes
+from karakasa.anonymity.generalization.neighbours import MIXED, Shorts, price
+from karakasa.kernels import bare_kernel, inlined, step
 
-END = -1
 # Places in `Groups.counters`.
 MOVES, WORK = range(2)
 

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from karakasa.anonymity.constraint import Constraint, Ints, Scratch, keeps, scratch_for
 from karakasa.kernels import bare_kernel, step
 
+END = -1  # of a linked list
+
 
 class Judge(NamedTuple):
     """Tests sets of units. Unit u is `rows[bounds[u]:bounds[u + 1]]`, or else row u."""
@@ -36,14 +38,24 @@ def passes(judge: Judge, units: Ints) -> bool:
 
 
 @bare_kernel
-def fails_more_than(judge: Judge, units: Ints, ends: Ints, allowance: int) -> bool:
-    """Whether failing groups hold more rows than `allowance`. Stops as soon as they do."""
-    begin = 0
-    for end in ends:
-        if not passes(judge, units[begin:end]):
-            for unit in units[begin:end]:
-                allowance -= judge.bounds[unit + 1] - judge.bounds[unit]
+def fails_more_than(
+    judge: Judge, group_of: NDArray[np.uint32], allowance: int, head: Ints, after: Ints, units: Ints
+) -> bool:
+    """Whether failing groups, but for group 0, hold more rows than `allowance`.
+
+    It stops as soon as they do, so units are linked into lists, which is quicker than sorting them.
+    `head` comes filled with `END`, and the arrays after it are scratch.
+    """
+    for unit in range(len(group_of)):
+        after[unit], head[group_of[unit]] = head[group_of[unit]], unit
+    for first in head[1:]:
+        count, rows, unit = 0, 0, first
+        while unit != END:
+            units[count], count = unit, count + 1
+            rows += judge.bounds[unit + 1] - judge.bounds[unit]
+            unit = after[unit]
+        if not passes(judge, units[:count]):
+            allowance -= rows
             if allowance < 0:
                 return True
-        begin = end
     return False

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from karakasa.anonymity.constraint import Ints
 from karakasa.anonymity.generalization.forest import UNUSABLE, Forest
-from karakasa.kernels import Function, bare_kernel, step
+from karakasa.kernels import bare_kernel, inlined
 
 # Short integers halve the memory that a search runs over, and double the SIMD lanes.
 Shorts: TypeAlias = NDArray[np.int16]
@@ -23,11 +23,6 @@ _WHOLE_CELL = 30_000  # a loss of 1
 _LANES = 16
 _NEIGHBOURS = 16
 _WINDOW = 6
-
-
-def inlined(function: Function) -> Function:
-    """A step too small, or with too many arrays, to be worth a call."""
-    return step(function, forceinline=True)
 
 
 def features_of(forest: Forest, units: Ints) -> tuple[Shorts, Shorts]:

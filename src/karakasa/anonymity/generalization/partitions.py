@@ -6,6 +6,9 @@ below. That makes each point's loss a lower bound, and for plain k and l the exa
 """
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,89 +19,123 @@ from karakasa.anonymity.generalization.hierarchy import representatives
 from karakasa.anonymity.promise import Promise, Subjects
 from karakasa.kernels import bare_kernel
 
-# Of two levels that lose the same, such as `[0, 100)` and `*`, the lower wins by this much.
-_TIE = 1e-7
+# Unsigned indices spare a test for negative ones.
+Counts: TypeAlias = NDArray[np.uint32]
+Bits: TypeAlias = NDArray[np.int64]
+
+DROPPED = 0  # the group of the units that are left out
+# Of two levels that lose the same, such as `[0, 100)` and `*`, the lower wins by this much a row.
+_TIE = 1e-10
+_MOST_PARTS_A_UNIT = 4
 
 
-@dataclass(frozen=True, slots=True)
+class Split(NamedTuple):
+    """Groups cut by one column. Group g has the parts from g * fan on, one for each child label."""
+
+    groups: Counts  # [unit]
+    fan: int
+    start_of: Counts  # [unit]
+    child_of: Counts  # [start]: its label's place among those with the same parent
+
+
+@dataclass(frozen=True)
 class Point:
     """One level for each column. Losses are summed over cells."""
 
     levels: Ints
-    units: Ints  # group after group
-    ends: Ints  # where each group stops
-    dropped: Ints
+    split: Split
+    group_of_part: Counts
+    group_count: int  # `DROPPED` included
     dropped_rows: int
     column_loss: Floats  # of the rows that are not dropped
-    loss: float
+
+    @cached_property
+    def loss(self) -> float:
+        return float(self.column_loss.sum()) + self.dropped_rows * len(self.levels)
+
+    @cached_property
+    def groups(self) -> Counts:
+        """Each unit's group. Many points are ruled out before this is needed."""
+        groups = np.empty_like(self.split.groups)
+        _look_up(*self.split, self.group_of_part, groups)
+        return groups
 
 
 class Partitions:
     """Makes the points of one table's lattice."""
 
     def __init__(self, forest: Forest, promise: Promise, subjects: Subjects, limit: int) -> None:
-        self.unit_of_row = equal_rows(forest.starts)
-        self.weight = np.bincount(self.unit_of_row).astype(np.int32)
-        self.starts = np.ascontiguousarray(forest.starts[:, representatives(self.unit_of_row)])
         self.forest, self.promise, self.limit = forest, promise, limit
-        self.seen, self.fields = _bands_seen(promise, subjects, self.unit_of_row)
+        self.unit_of_row = equal_rows(forest.starts)
+        self._weight = np.bincount(self.unit_of_row).astype(np.uint32)
+        starts = forest.starts[:, representatives(self.unit_of_row)]
+        self._starts = np.ascontiguousarray(starts, np.uint32)
+        self._seen, self._fields = _bands_seen(promise, subjects, self.unit_of_row)
+        self._loss = forest.loss[forest.above] + _TIE * np.arange(len(forest.above))[:, None]
+        self._child_of = np.stack([_among_siblings(*pair) for pair in pairwise(forest.above)])
+        self._fans = np.maximum.reduceat(self._child_of, starts.min(axis=1), axis=1) + 1
         plain_l = promise.diversity == "distinct" and (
-            promise.l == 1 or len(self.fields) == len(subjects.secrets)
+            promise.l == 1 or len(self._fields) == len(subjects.secrets)
         )
         self.exact = plain_l and promise.t is None and subjects.person is None
-        self._loss = forest.loss[forest.above]
-        rows_at = (np.bincount(one, self.weight, self._loss.shape[1]) for one in self.starts)
-        self._totals = np.array([self._loss @ rows for rows in rows_at])
-        self._totals += _TIE * np.arange(len(forest.above))
-        self._tally = np.zeros((len(forest.loss), 3), np.int64)
-        self._found = np.empty(len(self.weight), np.int32)
-        self._nodes = np.empty(len(self.weight), np.int32)
 
     def top(self) -> Point:
-        units = np.arange(len(self.weight), dtype=np.int32)
-        return self._point(self.forest.tops, units, np.array([len(units)], np.int32), units[:0], 0)
+        zeros, tops = np.zeros_like(self._weight), self.forest.tops
+        column_loss = self._loss[tops, self._starts[:, 0]] * len(self.unit_of_row)
+        return Point(tops, Split(zeros, 1, zeros, zeros), np.ones(1, np.uint32), 2, 0, column_loss)
 
-    def lower(self, point: Point, column: int, level: int) -> Point | None:
-        """The point with `column` at a lower level, or None if it drops too many rows."""
-        units, ends = np.empty((2, len(point.units)), np.int32)
-        kept, groups, dropped_rows = _split(
-            point.units, point.ends, self.starts[column], self.forest.above[level],
-            self.weight, self.seen, self.fields, self.promise.k, self.promise.l,
-            self.limit - point.dropped_rows, self._tally, self._found, self._nodes, units, ends,
+    def lower(self, point: Point, column: int) -> Point | None:
+        """The point with `column` one level lower, or None if it drops too many rows."""
+        levels, column_loss = point.levels.copy(), point.column_loss.copy()
+        levels[column] -= 1
+        split, parts = self._split(point, column, levels[column])
+        rows, sample, group_of_part = np.zeros((3, parts), np.uint32)
+        seen = np.zeros(parts, np.int64)
+        _tally(*split, self._weight, self._seen, rows, sample, seen)
+        count, dropped = _sift(
+            rows, sample, seen, self._fields, self.promise.k, self.promise.l, self.limit,
+            point.groups, point.dropped_rows, self._starts, self.forest.above, self._loss,
+            levels, column, column_loss, group_of_part,
         )  # fmt: skip
-        if kept < 0:
+        if dropped > self.limit:
             return None
-        levels = point.levels.copy()
-        levels[column] = level
-        dropped = np.concatenate([point.dropped, units[kept:]])
-        rows = point.dropped_rows + dropped_rows
-        return self._point(levels, units[:kept], ends[:groups], dropped, rows)
+        return Point(levels, split, group_of_part, count, dropped, column_loss)
 
     def groups_of_rows(self, point: Point) -> Ints:
         """Each row's group. A dropped row is put alone, where it fails again."""
-        group = np.full(len(self.weight), -1, np.int32)
-        sizes = np.diff(point.ends, prepend=0)
-        group[point.units] = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
-        groups = group[self.unit_of_row]
-        groups[groups < 0] = np.arange(len(sizes), len(sizes) + point.dropped_rows)
+        groups = point.groups.astype(np.int32)[self.unit_of_row]
+        groups[groups == DROPPED] = point.group_count + np.arange(point.dropped_rows)
         return groups
 
-    def loss_without(self, point: Point, dropped: Ints) -> float:
-        """The loss at `point` if these units are the ones left out."""
-        rows = int(self.weight[dropped].sum())
-        return self._point(point.levels, point.units, point.ends, dropped, rows).loss
-
-    def _point(self, levels: Ints, units: Ints, ends: Ints, dropped: Ints, rows: int) -> Point:
-        column_loss = np.empty(len(levels))
-        total = _price(
-            levels, dropped, self.starts, self.weight, self._loss, self._totals, column_loss
+    def loss_keeping(self, point: Point, kept: NDArray[np.bool_]) -> float:
+        """The loss at `point` if these rows are the ones that stay."""
+        rows = np.bincount(self.unit_of_row, kept)
+        spared = sum(
+            rows @ (1 - self._loss[level].take(starts))
+            for level, starts in zip(point.levels, self._starts, strict=True)
         )
-        return Point(levels, units, ends, dropped, rows, column_loss, total + rows * len(levels))
+        return float(self.forest.starts.size - spared)
+
+    def _split(self, point: Point, column: int, level: int) -> tuple[Split, int]:
+        """The split, and how many parts it has room for."""
+        fan = int(self._fans[level, column])
+        start_of, child_of = self._starts[column], self._child_of[level]
+        if point.group_count * fan <= _MOST_PARTS_A_UNIT * len(start_of):
+            return Split(point.groups, fan, start_of, child_of), point.group_count * fan
+        # Most parts would be empty, so only the others get a number.
+        used = equal_rows([point.groups, child_of[start_of]]).astype(np.uint32)
+        return Split(used, 1, start_of, np.zeros_like(child_of)), len(used)
 
 
-def _bands_seen(
-    promise: Promise, subjects: Subjects, unit_of_row: Ints
-) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def _among_siblings(nodes: Ints, parents: Ints) -> Counts:
+    """For each of `nodes`, its place among the different ones that have the same parent."""
+    place = equal_rows([parents, nodes])
+    first = np.full(parents.max() + 1, len(place), np.int32)
+    np.minimum.at(first, parents, place)
+    return np.asarray(place - first[parents], np.uint32)
+
+
+def _bands_seen(promise: Promise, subjects: Subjects, unit_of_row: Ints) -> tuple[Bits, Bits]:
     """A bit for each sensitive value in each unit, and the bits of each secret that fits in 63."""
     seen = np.zeros(int(unit_of_row.max()) + 1, np.int64)
     fields, used = [], 0
@@ -108,88 +145,80 @@ def _bands_seen(
             np.bitwise_or.at(seen, unit_of_row, np.int64(1 << used) << secret.bands)
             fields.append(((1 << width) - 1) << used)
             used += width
-    return seen, np.array(fields, np.int64)
+    return seen if fields else seen[:0], np.array(fields, np.int64)
 
 
 @bare_kernel
-def _split(
-    units: Ints,
-    ends: Ints,
-    start_of: Ints,
-    node_of: Ints,
-    weight: Ints,
-    seen: NDArray[np.int64],
-    fields: NDArray[np.int64],
+def _tally(
+    groups: Counts,
+    fan: int,
+    start_of: Counts,
+    child_of: Counts,
+    weight: Counts,
+    seen_in_unit: Bits,
+    rows: Counts,
+    sample: Counts,
+    seen: Bits,
+) -> None:
+    """For each part: its `rows`, one `sample` unit, and the sensitive values `seen` in it."""
+    for unit in range(len(groups)):
+        part = np.uint32(groups[unit] * fan + child_of[start_of[unit]])
+        rows[part] += weight[unit]
+        sample[part] = unit
+        if len(seen_in_unit):
+            seen[part] |= seen_in_unit[unit]
+
+
+@bare_kernel
+def _sift(
+    rows: Counts,
+    sample: Counts,
+    seen: Bits,
+    fields: Bits,
     k: int,
     l: int,
-    allowance: int,
-    tally: NDArray[np.int64],
-    found: Ints,
-    nodes: Ints,
-    new_units: Ints,
-    new_ends: Ints,
-) -> tuple[int, int, int]:
-    """Split each group by node. Parts that stay fill `new_units` from the front, others the back.
+    limit: int,
+    parents: Counts,
+    dropped: int,
+    starts: Counts,
+    above: Ints,
+    loss: Floats,
+    levels: Ints,
+    column: int,
+    column_loss: Floats,
+    group_of_part: Counts,
+) -> tuple[int, int]:
+    """Number the parts that stay, and update `column_loss`.
 
-    Unsigned indices spare a test for negative ones.
-    Returns the units kept (-1 if more rows than `allowance` went), the groups, and the rows gone.
+    Returns the number of groups and of rows `dropped`, and stops once those pass the `limit`.
     """
-    size, rows, bits = 0, 1, 2  # the columns of `tally`; `size` later holds where to write
-    front, back, groups, dropped, begin = 0, len(units), 0, 0, 0
-    for end in ends:
-        parts, members = 0, units[begin:end]
-        for place in range(len(members)):
-            unit = np.uint32(members[place])
-            node = nodes[place] = np.uint32(node_of[np.uint32(start_of[unit])])
-            if tally[node, size] == 0:
-                found[parts] = node
-                parts += 1
-            tally[node, size] += 1
-            tally[node, rows] += weight[unit]
-            if len(fields):
-                tally[node, bits] |= seen[unit]
-        for part in found[:parts]:
-            stays = part != UNUSABLE and tally[part, rows] >= k
-            for field in fields:
-                values = tally[part, bits] & field
-                for _ in range(l - 1):
-                    values &= values - 1
-                stays &= values != 0
-            if stays:
-                tally[part, size], front = front, front + tally[part, size]
-                new_ends[groups] = front
-                groups += 1
-            else:
-                back = tally[part, size] = back - tally[part, size]
-                dropped += tally[part, rows]
-        for place in range(len(members)):
-            node = np.uint32(nodes[place])
-            new_units[np.uint32(tally[node, size])] = members[place]
-            tally[node, size] += 1
-        for part in found[:parts]:
-            tally[part, size] = tally[part, rows] = tally[part, bits] = 0
-        if dropped > allowance:
-            return -1, 0, 0
-        begin = end
-    return front, groups, dropped
+    count, own_loss, level = DROPPED + 1, 0.0, levels[column]
+    for part in range(len(rows)):
+        size, unit = rows[part], sample[part]
+        if size == 0 or parents[unit] == DROPPED:
+            continue
+        stays = size >= k and above[level, starts[column, unit]] != UNUSABLE
+        for field in fields:
+            values = seen[part] & field
+            for _ in range(l - 1):
+                values &= values - 1  # clears one bit
+            stays &= values != 0
+        if stays:
+            group_of_part[part], count = count, count + 1
+            own_loss += size * loss[level, starts[column, unit]]
+        else:
+            dropped += size
+            if dropped > limit:
+                break
+            for other in range(len(levels)):
+                column_loss[other] -= size * loss[levels[other], starts[other, unit]]
+    column_loss[column] = own_loss
+    return count, dropped
 
 
 @bare_kernel
-def _price(
-    levels: Ints,
-    dropped: Ints,
-    starts: Ints,
-    weight: Ints,
-    loss: Floats,
-    totals: Floats,
-    column_loss: Floats,
-) -> float:
-    """Fill in each column's loss over the rows that stay, and return their sum."""
-    total = 0.0
-    for column in range(len(levels)):
-        left = totals[column, levels[column]]
-        for unit in dropped:
-            left -= weight[unit] * loss[levels[column], starts[column, unit]]
-        column_loss[column] = left
-        total += left
-    return total
+def _look_up(
+    groups: Counts, fan: int, start_of: Counts, child_of: Counts, of_part: Counts, of_unit: Counts
+) -> None:
+    for unit in range(len(groups)):
+        of_unit[unit] = of_part[np.uint32(groups[unit] * fan + child_of[start_of[unit]])]

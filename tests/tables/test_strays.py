@@ -7,6 +7,7 @@ import pytest
 
 import karakasa
 from karakasa.errors import InputError
+from karakasa.tables.kinds.strays import measured
 from karakasa.tables.read import read_table
 
 READINGS = [f"{at}.{at % 7}" for at in range(1, 41)]
@@ -67,7 +68,10 @@ def test_bands_codes_and_labels_stay_categories(column, cells):
 def test_a_column_that_must_not_change_keeps_its_limits(tmp_path):
     path = tmp_path / "labs.csv"
     path.write_text(lines(*READINGS, "<0.5", "trace"))
-    assert read_table(path, unchanged="CRP").frame["crp"][-2:].to_list() == ["<0.5", "trace"]
+    crp, ward = read_table(path, unchanged="CRP").frame
+    assert crp[-2:].to_list() == ["<0.5", "trace"]
+    assert measured(crp).to_list() == [*NUMBERS, 0.5, None]
+    assert measured(ward).equals(ward)
     assert read_table(path, kinds={"ward": "category"}).frame["crp"][-1] == "trace"
 
 

@@ -41,12 +41,14 @@ _NO_VALUE = [*BLANK_WORDS, *_REASONS]
 _GLIMPSE = 200
 _WORD = re.compile(r"(?!(?i:.*inf|.*∞))\D+")  # no number or date can be read from it
 
+OnCells = Callable[[pl.Expr], pl.Expr]
+
 
 @dataclass(frozen=True)
 class Reading:
     """How to turn a column's cells into values. It applies to any batch of the same column."""
 
-    convert: Callable[[pl.Expr], pl.Expr]
+    convert: OnCells
     notes: tuple[str, ...] = ()
     shows: str | None = None  # the only decimal mark that fits the column
     values: pl.Series | None = None  # of the cells examined, if checking them converted them
@@ -90,7 +92,7 @@ class Cells:
             self._values = without_blanks(self.distinct)
         return self._values
 
-    def all(self, test: Callable[[pl.Expr], pl.Expr]) -> bool:
+    def all(self, test: OnCells) -> bool:
         """Whether every filled cell passes. It takes one pass, and lists no values."""
         cells = self.column if self.seldom_repeat else self.distinct.to_frame("cell").lazy()
         return bool(cells.select(test(pl.col("cell")).all()).collect().item())

@@ -4,21 +4,23 @@ Each gives what the general rules would, and only after checking every cell.
 """
 
 import re
-from collections.abc import Callable
 
 import polars as pl
 
 from karakasa.tables.identifiers.headers import Header
-from karakasa.tables.kinds.cells import Cells, Reading
+from karakasa.tables.kinds.cells import Cells, OnCells, Reading
 from karakasa.tables.limits import MAX_CELL_LENGTH
 from karakasa.tables.table import Kind
 
 _DAY = "[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}"
 _TIME = "[0-9]{2}:[0-9]{2}:[0-5][0-9]"
-_ISO_TIMES = {
-    f"%Y-%m-%d{gap}%H:%M:%S{fraction}": f"^{_DAY}{gap}{_TIME}{digits}$"
-    for gap in " T"
-    for fraction, digits in [("", ""), ("%.3f", r"\.[0-9]{3}"), ("%.6f", r"\.[0-9]{6}")]
+_ISO = {
+    "%Y-%m-%d": _DAY,
+    **{
+        f"%Y-%m-%d{gap}%H:%M:%S{fraction}": f"{_DAY}{gap}{_TIME}{digits}"
+        for gap in " T"
+        for fraction, digits in [("", ""), ("%.3f", r"\.[0-9]{3}"), ("%.6f", r"\.[0-9]{6}")]
+    },
 }
 _INTEGER = "^-?(0|[1-9][0-9]{0,17})$"
 _DECIMAL = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,30})?$"
@@ -49,33 +51,38 @@ def are_tidy_labels(cells: Cells) -> bool:
 
 def _as_iso(cells: Cells) -> Reading | None:
     first = cells.first[0]
-    if re.match(f"^{_DAY}$", first):
-        return _if_exact(
-            cells, f"^{_DAY}$", lambda cell: cell.str.to_date("%Y-%m-%d", strict=False, cache=False)
-        )
-    layout = next((layout for layout, form in _ISO_TIMES.items() if re.match(form, first)), None)
+    layout = next((layout for layout, form in _ISO.items() if re.fullmatch(form, first)), None)
     if layout is None or cells.first.str.contains("00:00:00", literal=True).all():
         return None
+    dtype = pl.Datetime("us") if "%H" in layout else pl.Date()
+    # The parser also takes short fields and signed years. These two tests rule them out, at a
+    # tenth of the cost of a pattern.
     return _if_exact(
         cells,
-        _ISO_TIMES[layout],
-        lambda cell: cell.str.to_datetime(layout, time_unit="us", strict=False, cache=False),
+        lambda cell: (cell.str.len_bytes() == len(first)) & (cell >= "1"),
+        lambda cell: cell.str.strptime(dtype, layout, strict=False, cache=False),
     )
 
 
 def _as_plain_numbers(cells: Cells) -> Reading | None:
     if cells.first.str.contains(_INTEGER).all():
-        return _if_exact(cells, _INTEGER, lambda cell: cell.cast(pl.Int64, strict=False))
+        return _if_exact(cells, _has_form(_INTEGER), lambda cell: cell.cast(pl.Int64, strict=False))
     # One cell such as 70.5 shows that the point is decimal, and that not every value is whole.
     if cells.first.str.contains(r"^-?[0-9]{1,6}\.([0-9]?|[0-9]{3,8})[1-9]$").any():
-        return _if_exact(cells, _DECIMAL, lambda cell: cell.cast(pl.Float64, strict=False), "point")
+        return _if_exact(
+            cells, _has_form(_DECIMAL), lambda cell: cell.cast(pl.Float64, strict=False), "point"
+        )
     return None
 
 
+def _has_form(form: str) -> OnCells:
+    return lambda cell: cell.str.contains(form)
+
+
 def _if_exact(
-    cells: Cells, form: str, convert: Callable[[pl.Expr], pl.Expr], shows: str | None = None
+    cells: Cells, test: OnCells, convert: OnCells, shows: str | None = None
 ) -> Reading | None:
-    if not (cells.first.str.contains(form).all() and cells.all(lambda c: c.str.contains(form))):
+    if not cells.all(test):
         return None
     values = cells.column.select(convert(pl.col("cell"))).collect().to_series()
     if values.null_count() > cells.nulls:

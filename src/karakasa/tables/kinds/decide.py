@@ -1,6 +1,6 @@
 """Deciding each column's kind over all its rows."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -60,10 +60,12 @@ class Candidates:
     notes: tuple[str, ...] = ()
 
 
-def decide(table: pl.DataFrame, hints: Hints) -> dict[str, Reading]:
+def decide(
+    table: pl.DataFrame, hints: Hints, cells_of: Callable[[pl.DataFrame, str], Cells] = Cells
+) -> dict[str, Reading]:
     """A reading for each text column. Columns that are numbers already are left alone."""
     schema = table.collect_schema()
-    columns = [Cells(table, name) for name, dtype in schema.items() if dtype == pl.String]
+    columns = [cells_of(table, name) for name, dtype in schema.items() if dtype == pl.String]
     is_small = table.height < _MANY_ROWS
     found = list((map if is_small else in_threads)(partial(_examine, hints=hints), columns))
     # A column that fits one convention only shows how the whole file was written.

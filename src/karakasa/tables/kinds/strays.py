@@ -4,7 +4,7 @@ import polars as pl
 
 from karakasa.tables.identifiers.headers import Header
 from karakasa.tables.kinds import dates, numbers
-from karakasa.tables.kinds.cells import Cells, without_blanks
+from karakasa.tables.kinds.cells import Cells, plain, without_blanks
 from karakasa.tables.table import Kind
 
 _LIMIT = "^(?:[<>]=?|[≤≥≦≧]) ?(.+)$|^(.*[0-9]) ?(?:\\+|未満|以下|以上)$"
@@ -22,6 +22,18 @@ def are_limits(texts: pl.Series) -> pl.Series:
 def at_limits(texts: pl.Series) -> pl.Series:
     """Plain texts, with each limit as the number that it names."""
     return texts.str.replace(_LIMIT, "${1}${2}")
+
+
+def measured(column: pl.Series) -> pl.Series:
+    """The numbers in a column of measurements that was kept as text. Any other column as it is."""
+    if column.dtype != pl.String:
+        return column
+    cells = Cells(column.to_frame("cell"), "cell")
+    if usual_kind(cells) is not Kind.NUMBER:
+        return column
+    if are_codes_or_labels(misfits(cells, Kind.NUMBER)["text"]):
+        return column
+    return numbers.roughly(at_limits(plain(column))).alias(column.name)
 
 
 def misfits(cells: Cells, kind: Kind) -> pl.DataFrame:

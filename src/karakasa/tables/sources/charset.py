@@ -11,6 +11,7 @@ from karakasa.tables.source import TableFile
 # Open-ended guessing mistakes short Japanese and western texts for other scripts.
 _USUAL = ["utf_8", "utf_16", "utf_32", "cp932", "euc_jp", "cp1252"]
 _BLOCK = 1 << 18
+_MOST_BLOCKS = 64  # past these, bytes that are not UTF-8 are an error
 _NEXT_STEP = "Name the right one with --encoding (in Python, TableFile(encoding=...))."
 
 
@@ -30,8 +31,7 @@ def find_encoding(file: TableFile) -> str:
 
     # Valid UTF-8 is no accident, so it wins however odd its symbols look to the library.
     matches = from_bytes(sample, cp_isolation=_USUAL, threshold=1e9, preemptive_behaviour=False)
-    names = [match.encoding for match in matches if match.chaos < 1 or "utf" in match.encoding]
-    if not names:
+    if not (names := [match.encoding for match in matches]):
         raise InputError(f"{file} is not text in a usual encoding.", _NEXT_STEP)
     return codecs.lookup("utf_8" if "utf_8" in names else names[0]).name
 
@@ -42,9 +42,9 @@ def wrong_encoding(file: TableFile, encoding: str) -> InputError:
 
 
 def _beyond_ascii(stream: IO[bytes]) -> bytes:
-    """The first words that are not ASCII, wherever they are. The rest says nothing."""
-    while block := stream.read(_BLOCK):
-        if block.isascii():
+    """The first words that are not ASCII. The rest would only drown them out."""
+    for _ in range(_MOST_BLOCKS):
+        if (block := stream.read(_BLOCK)).isascii():
             continue
         if b"\0" in block[:4096]:  # wide characters, which only make sense unbroken
             return block[:4096]

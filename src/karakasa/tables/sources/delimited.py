@@ -110,7 +110,7 @@ def read_carefully(layout: Layout) -> Body:
     short_rows: list[tuple[int, int, int]] = []
     rows = pl.concat(layout.batches(short_rows))
     empty_lines = sum(not cells for _, _, cells in short_rows)
-    body = find_body(rows, layout.heading.cells, empty_lines, has_end=layout.source.text.has_end)
+    body = find_body(rows, layout.heading.cells, empty_lines, layout.source.text.count_foot)
     for position, line, cells in short_rows:
         if cells and position < rows.height - body.foot_rows:
             raise layout.ragged(line, cells)

@@ -10,6 +10,7 @@ One pass over the bytes checks the quoting and line endings, and counts two thin
 
 import re
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from mmap import mmap
 from pathlib import Path
 
@@ -17,7 +18,13 @@ import polars as pl
 
 from karakasa.tables.body import Body, find_body
 from karakasa.tables.kinds.numbers import EXACT_IN_FLOAT
-from karakasa.tables.sources.census import Census, code_start, take_census
+from karakasa.tables.sources.census import (
+    Census,
+    code_start,
+    count_lines,
+    start_of_records,
+    take_census,
+)
 from karakasa.tables.sources.text import Delimited
 
 
@@ -29,17 +36,23 @@ def read_regular(
     if separator == " " or not separator.isascii():
         return None
     content = text.in_utf8()
-    census = take_census(content, skip_lines, separator)
+    start = start_of_records(content, skip_lines)
+    lines = None if start is None else count_lines(content, start)
     # Polars would fill a flood of empty lines out to the full width.
-    if not census or census.lines * (len(header) - 1) > 4 * census.separators + 1000:
+    if start is None or lines is None or lines * len(header) > len(content) + 1000:
         return None
     origin = content if isinstance(content, bytes) else Path(text.file).absolute()
+    with ThreadPoolExecutor(1) as beside:
+        counting = beside.submit(take_census, content, start, separator)
+        typed = _parse(origin, skip_lines, separator, schema)
+    if not (census := counting.result()):
+        return None
     all_text = dict.fromkeys(schema, pl.String())
     for types in [schema] if schema == all_text else [schema, all_text]:
-        rows = _parse(origin, skip_lines, separator, types)
+        rows = typed if types is schema else _parse(origin, skip_lines, separator, types)
         if rows is None:
             continue
-        body = find_body(rows, header, has_end=text.has_end)
+        body = find_body(rows, header, foot_of=text.count_foot)
         if types == all_text or _numbers_are_exact(rows, body, census, separator):
             return body if _rows_are_full(rows, body, census, separator, content) else None
     return None
@@ -57,14 +70,14 @@ def _parse(
             schema=schema,
             glob=False,
         )
-    except pl.exceptions.PolarsError:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
         return None
 
 
 def _numbers_are_exact(rows: pl.DataFrame, body: Body, census: Census, separator: str) -> bool:
     if body.records.height < rows.height - body.foot_rows or not _only_blanks(rows, body):
         return False
-    floats = rows.select((pl.col(pl.Float64).abs() < EXACT_IN_FLOAT).all())
+    floats = rows.lazy().select((pl.col(pl.Float64).abs() < EXACT_IN_FLOAT).all()).collect()
     if not all(column.item() for column in floats):
         return False
     start = code_start(separator)
@@ -80,10 +93,10 @@ def _numbers_are_exact(rows: pl.DataFrame, body: Body, census: Census, separator
 def _usual_code_starts(texts: pl.DataFrame) -> int:
     """At most the true count, and much quicker: codes that start a cell, and hours as in 09:30."""
     leading = pl.all().is_between(pl.lit("00"), pl.lit("0:"), "left")  # ":" follows "9"
-    spaced = [column.name for column in texts[:200] if column.str.contains(" 0").any()]
-    counts = texts.lazy().select(
-        leading.sum().name.prefix("leading"), pl.col(spaced).str.contains(" 0[0-9]").sum()
-    )
+    stamps = [column.name for column in texts[:200] if column.str.contains("^.{10} 0").any()]
+    hour = pl.col(stamps).cast(pl.Binary).bin.slice(len("2024-01-31"), 3)
+    early = hour.is_between(pl.lit(b" 00"), pl.lit(b" 0:"), "left")
+    counts = texts.lazy().select(leading.sum().name.prefix("leading"), early.sum())
     return sum(column.item() for column in counts.collect())
 
 

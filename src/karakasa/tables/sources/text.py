@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 from karakasa.errors import InputError
+from karakasa.tables.body import FootCounter, count_foot
 from karakasa.tables.header import HEAD_ROWS
 from karakasa.tables.limits import MAX_CELL_LENGTH, MAX_LINE_LENGTH
 from karakasa.tables.source import TableFile
@@ -29,7 +30,7 @@ class Excerpt:
 
     content: bytes
     lines_skipped: int
-    is_last: bool
+    count_foot: FootCounter
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,9 @@ class TextFile:
         return self.excerpt.lines_skipped if self.excerpt else 0
 
     @property
-    def has_end(self) -> bool:
-        """Whether the text runs to the end of the file, and so may have a footer."""
-        return self.excerpt is None or self.excerpt.is_last
+    def count_foot(self) -> FootCounter:
+        """An excerpt alone cannot tell which of its rows are the file's footer."""
+        return self.excerpt.count_foot if self.excerpt else count_foot
 
     def in_utf8(self) -> mmap.mmap | bytes:
         """The bytes of the text, which are loaded only if they must be converted."""

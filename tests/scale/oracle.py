@@ -1,7 +1,8 @@
 """k, l and t of a release by plain loops, with each row's person looked up in the source."""
 
-from collections import Counter, defaultdict
-from itertools import accumulate
+from collections import defaultdict
+
+from tests.definitions import distance, shares
 
 
 def classes(release, source, quasi, secret, person):
@@ -15,14 +16,6 @@ def classes(release, source, quasi, secret, person):
     return list(found.values())
 
 
-def shares(pairs):
-    rows = Counter(who for who, _ in pairs)
-    weights = Counter()
-    for who, value in pairs:
-        weights[value] += 1 / rows[who] / len(rows)
-    return weights
-
-
 def smallest(groups):
     return min(len({who for who, _ in pairs}) for pairs in groups)
 
@@ -34,12 +27,5 @@ def all_two_diverse(groups):
 
 def farthest(groups):
     whole = shares([pair for pairs in groups for pair in pairs])
-    values = sorted(whole)
-
-    def distance(own):
-        gaps = [own[value] - whole[value] for value in values]
-        if isinstance(values[0], str):
-            return sum(map(abs, gaps)) / 2
-        return sum(map(abs, accumulate(gaps))) / (len(values) - 1)
-
-    return max(distance(shares(pairs)) for pairs in groups)
+    ordered = not isinstance(next(iter(whole)), str)
+    return max(distance(shares(pairs), whole, ordered) for pairs in groups)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import signal
 import stat
@@ -13,6 +14,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import karakasa
+from karakasa.tables.large import choosing
 from tests.scale.clusters import wait_until
 
 SMALL = "--memory", "1MB"
@@ -68,6 +70,46 @@ def test_release_audit_train_and_predict(cli, source, tmp_path, name):
     predicted = pl.read_csv(tmp_path / "parts.csv")
     assert_frame_equal(predicted, pl.read_csv(tmp_path / "whole.csv"))
     assert (predicted["prediction"] == predicted["result"]).mean() > 0.65
+
+
+def test_an_inspection_in_parts_is_the_inspection_in_memory(cli, source, tmp_path):
+    whole = cli("inspect", source, "--json", "-o", tmp_path / "whole.toml").json
+    parts = cli("inspect", source, "--json", "-o", tmp_path / "parts.toml", *SMALL).json
+    assert "in parts" in parts["notes"][-1]
+    assert (parts["rows"], parts["columns"]) == (whole["rows"], whole["columns"])
+    assert (tmp_path / "parts.toml").read_text() == (tmp_path / "whole.toml").read_text()
+
+
+@pytest.mark.parametrize(
+    "command", ["mine stats", "sweep --target result", "compare --target result"]
+)
+def test_a_table_too_large_for_the_machine_is_refused(cli, source, monkeypatch, command):
+    monkeypatch.setattr(choosing, "machine_bytes", lambda: 2_000_000)
+    refused = cli(*command.split(), source)
+    assert refused.status == 2
+    assert "in memory: about" in refused.err
+
+
+def test_training_in_parts_refuses_the_manifest_of_another_release(source, tmp_path):
+    for k in 5, 50:
+        karakasa.anonymize(source, k, target="result").save(tmp_path / f"{k}.csv")
+    (tmp_path / "50.csv").replace(tmp_path / "5.csv")
+    with pytest.raises(karakasa.KarakasaError, match="groups, and the table has"):
+        karakasa.train(tmp_path / "5.csv", memory="1MB")
+
+
+def test_a_refused_row_can_be_found_in_the_whole_table(cli, visits, tmp_path):
+    (schema := tmp_path / "schema.toml").write_text(SCHEMA)
+    (ranks := tmp_path / "result.csv").write_text("ill;*\nwell;*\n")
+    results = visits["result"].clone().scatter(2500, "gone")
+    visits.select("age", result=results).write_csv(source := tmp_path / "visits.csv")
+    for command in (
+        ["noise", "apply", source, "--schema", schema, "--epsilon", 1],
+        ["anonymize", source, "--method", "generalize", "--hierarchy", f"result={ranks}"],
+    ):
+        refused = " ".join(cli(*command, "-o", tmp_path / "out.csv", *SMALL).err.split())
+        row, first = (int(n.replace(",", "")) for n in re.findall(r"data row ([\d,]*\d)", refused))
+        assert first + row - 1 == 2501
 
 
 def test_a_release_of_a_file_is_lazy_and_can_be_used_again(source):

@@ -1,13 +1,18 @@
 """A table that is read in parts is the table that is read whole."""
 
+from operator import attrgetter
+
 import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 from karakasa.errors import InputError
+from karakasa.tables.identifiers import recognise_all
+from karakasa.tables.large import typing
 from karakasa.tables.large.budget import Budget, machine_bytes
 from karakasa.tables.large.choosing import is_large
+from karakasa.tables.large.judging import findings_of
 from karakasa.tables.large.table import open_large
 from karakasa.tables.read import read_table
 
@@ -44,7 +49,69 @@ def test_an_untidy_file(tmp_path, encoding):
     whole, (frame, notes) = read_table(path), read_in_parts(path)
     assert frame.height == ROWS
     assert_frame_equal(frame, whole.frame)
-    assert {note for note in notes if "'code'" not in note} == set(whole.notes)
+    assert set(notes) == set(whole.notes)
+
+
+def rows_of(early, late, foot=(), change_at=ROWS // 2):
+    """Three columns, of which the last is written in one way and then in another."""
+    cells = ((early if row < change_at else late).format(row) for row in range(ROWS))
+    lines = (f"{row % 50},{'FM'[row % 2]},{cell}" for row, cell in enumerate(cells))
+    return "\n".join(["age,sex,seen", *lines, *foot])
+
+
+def outcome(read):
+    try:
+        frame, notes = read()
+    except InputError as error:
+        return str(error)
+    return frame.schema, frame.rows(), set(notes)
+
+
+AWKWARD = {
+    "unlabelled totals": rows_of("{}", "{}", [f"{49 * ROWS // 2},,{sum(range(ROWS))}"]),
+    "a mean": rows_of("{}", "{}", [f",Average,{(ROWS - 1) / 2}"]),
+    "a last record that looks like a total": rows_of("total", "part", [",,total"], 5),
+    "a footer above many empty rows": rows_of("{}", "{}", ["Total,,12", *[",,"] * 9000]),
+    "summer time": rows_of("2020-03-01T10:00:00+01:00", "2020-04-01T10:00:00+02:00"),
+    "limits that fill whole parts": rows_of("{}.5", "<0.5"),
+    "blank words that fill whole parts": rows_of("n/a", "{}"),
+    "a late word among numbers": rows_of("{}", "see notes", change_at=ROWS - 3),
+    "an inch mark above line breaks": rows_of("5'10\"", '"a\nb\nc"', change_at=1),
+    "two kinds of line ending": rows_of("{}", "{}").replace("\n", "\r", 1),
+}
+
+
+@pytest.mark.parametrize("case", AWKWARD)
+def test_an_awkward_file_gives_the_same_table_notes_or_error(tmp_path, case):
+    (path := tmp_path / "awkward.csv").write_bytes(AWKWARD[case].encode())
+    whole = outcome(lambda: attrgetter("frame", "notes")(read_table(path)))
+    assert outcome(lambda: read_in_parts(path)) == whole
+
+
+@pytest.mark.parametrize("odd", ["2020-02-30 10:00:00", "2020-02-03 10:00:00.123456789"])
+def test_a_cell_that_the_digest_misses_still_decides_its_column(tmp_path, monkeypatch, odd):
+    monkeypatch.setattr(typing, "_thinned", lambda tally: tally.sort("row").head(50))
+    times = [f"2020-01-01 10:{row // 60:02}:{row % 60:02},{row % 7}" for row in range(ROWS)]
+    times[2000] = f"{odd},1"
+    (path := tmp_path / "times.csv").write_text("\n".join(["seen,count", *times]))
+    whole = outcome(lambda: attrgetter("frame", "notes")(read_table(path)))
+    assert outcome(lambda: read_in_parts(path)) == whole
+
+
+@pytest.mark.parametrize("rows", [3000, 450_000], ids=["a column fits", "none does"])
+def test_identifiers_are_those_of_the_whole_table(rows):
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame(
+        {
+            "x": rng.permutation(rows),
+            "y": rng.permutation(rows) // 5 + 1,
+            "z": rng.normal(5000, 900, rows).astype(int),
+            "w": rng.choice(["seen in the clinic and sent home with no further care", "no"], rows),
+        }
+    ).with_columns(w=pl.when(pl.col("z") > 7500).then("w").otherwise(pl.lit("no")))
+    table = open_large(frame, "1MB" if rows < 10_000 else "40MB")
+    assert findings_of(table, frame.columns) == recognise_all(frame)
+    assert list(recognise_all(frame)) == ["x", "y"]
 
 
 def test_a_stray_quote_and_a_ragged_line_far_down(tmp_path):

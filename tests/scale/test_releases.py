@@ -7,8 +7,9 @@ from polars.testing import assert_frame_equal
 
 import karakasa
 from karakasa.anonymity.generalization import untrue_rows
-from karakasa.anonymity.partitioned import labelling
-from karakasa.errors import InputError, UnreachableError
+from karakasa.anonymity.partitioned import averaging, labelling
+from karakasa.anonymity.partitioned.tallies import tally
+from karakasa.errors import CheckFailedError, InputError, UnreachableError
 from karakasa.tables.large import parts
 from tests.scale import oracle
 
@@ -131,6 +132,24 @@ def test_rare_postcodes_are_shortened_as_in_memory(visits):
     source = visits.select("age", zip=pl.Series(codes))
     released = karakasa.anonymize(source, memory="1MB").table["zip"].drop_nulls()
     assert released.str.contains(r"^0\d{3}\*$").all()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_checker_does_not_trust_the_recoders_counts(visits, monkeypatch, method):
+    def counting_rows(*arguments):
+        return tally(*arguments).with_columns(people="rows")
+
+    monkeypatch.setattr(averaging if method == "cluster" else labelling, "tally", counting_rows)
+    # Four people hold the value in 120 rows, and are a group but for one more person.
+    rare = pl.int_range(pl.len()) < 120
+    source = visits.with_columns(
+        patient_id=pl.when(rare)
+        .then(pl.format("Q{}", pl.int_range(pl.len()) % 4))
+        .otherwise("patient_id"),
+        region=pl.when(rare).then(pl.lit("moon")).otherwise("region"),
+    )
+    with pytest.raises(CheckFailedError, match="'region' shows a value that fewer than 5"):
+        karakasa.anonymize(source, quasi=QUASI, method=method, memory="1MB")
 
 
 def test_what_cannot_be_reached_is_refused(visits):

@@ -24,20 +24,22 @@ def read_sample(
     kinds: Mapping[str, Kind] | None,
     groups: Sequence[str] = (),
     counting: Counting | None = None,
-) -> tuple[Table, int]:
-    """As many rows as fit, and how many the table has.
+) -> tuple[Table, dict[str, int]]:
+    """As many rows as fit, and the whole table's `rows` and `groups`, as a manifest gives them.
 
     Rows that agree on `groups` are taken together. A private model's rows are first made to stand
     for people by `counting`, and neither their number nor their choice depends on their values.
     """
     table = open_large(data, memory, kinds=kinds, here=True)
-    parts, head = table.parts, table.head
+    parts, head, counts = table.parts, table.head, {"rows": table.parts.rows}
     if counting is not None:
         parts = counted_rows(table, counting, kinds or (), lambda frame: frame)
         size = table.budget.rows(row_cost(0, head.frame.width, 0))
         sample = parts.sample(size, secrets.randbits(63))
     elif groups:
-        sample = _whole_groups(parts, [head.find(name) for name in groups])
+        quasi = [head.find(name) for name in groups]
+        sample = _whole_groups(parts, quasi)
+        counts["groups"] = parts.count_different(lambda frame: frame[quasi].hash_rows())
     else:
         sample = parts.sample(parts.capacity)
     frame = pl.concat(sample.frames())
@@ -47,7 +49,7 @@ def read_sample(
         "uses more."
     )
     notes = (*head.notes, note) if frame.height < parts.rows else head.notes
-    return replace(head, frame=frame, notes=notes), table.parts.rows
+    return replace(head, frame=frame, notes=notes), counts
 
 
 def _whole_groups(parts: Parts, quasi: Sequence[str]) -> Parts:

@@ -76,17 +76,17 @@ def open_to_fit(
         return Source(read_sample(rows, memory, kinds, counting=counting)[0])
     if fields.get("protection") == "noise":
         noise = NoiseManifest.from_fields(fields, name)
-        table, count = read_sample(rows, memory, noisy_kinds(noise))
+        table, counts = read_sample(rows, memory, noisy_kinds(noise))
         sampled = NoisyTable(table, noise.model_copy(update={"rows": table.frame.height}))
         source = Source(table, is_protected=True, noisy=sampled)
     else:
         release = ReleaseManifest.from_fields(fields, name)
-        table, count = read_sample(rows, memory, _kinds(release), release.quasi)
+        table, counts = read_sample(rows, memory, _kinds(release), release.quasi)
         source = Source(table, is_protected=True, release=release)
-    if fields.get("rows") != count:
-        raise _not_described(
-            data, f"it is for {fields.get('rows')} rows, and the table has {count}"
-        )
+    for what, count in counts.items():
+        if fields.get(what) != count:
+            mismatch = f"it is for {fields.get(what)} {what}, and the table has {count}"
+            raise _not_described(data, mismatch)
     return source
 
 

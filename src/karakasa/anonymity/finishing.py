@@ -1,6 +1,7 @@
 """From recoded columns to a release: put it together, sort it, check it and describe it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,9 +11,11 @@ from karakasa.anonymity import checker, summary
 from karakasa.anonymity.auditing.measures import Measures
 from karakasa.anonymity.generalization import named_values, untrue_rows
 from karakasa.anonymity.job import Job, Recoded
-from karakasa.anonymity.plan import Role
+from karakasa.anonymity.plan import Method, Role
 from karakasa.anonymity.preparation import Prepared
+from karakasa.anonymity.promise import Promise
 from karakasa.anonymity.release import Release, ReleaseManifest, Review
+from karakasa.anonymity.roles import RECODED, Roles
 from karakasa.tables.table import Kind, kind_of
 
 
@@ -28,25 +31,13 @@ def finish(prepared: Prepared, recoded: Recoded) -> Release:
     if pseudonym is not None:
         codes, mapping = _pseudonymize(prepared, pseudonym)
         frame = frame.insert_column(0, codes.gather(recoded.rows))
-    keys = [*job.quasi.columns, *(name for name in frame.columns if name not in job.quasi.columns)]
+    keys = sort_keys(frame.columns, job.quasi.columns)
     order = frame.select(pl.arg_sort_by(keys, nulls_last=True)).to_series()
     frame, source_rows = frame[order], recoded.rows[order.to_numpy()]
 
     measures = _check(prepared, recoded, frame, source_rows, pseudonym)
-    manifest = ReleaseManifest(
-        rows=frame.height,
-        method=job.settings.method,
-        promise=job.promise,
-        quasi=tuple(job.quasi.columns),
-        sensitive=tuple(roles.having(Role.SENSITIVE)),
-        target=next(iter(roles.having(Role.TARGET)), None),
-        keep=tuple(roles.having(Role.KEEP)),
-        pseudonym=pseudonym,
-        groups=measures.classes,
-        loss=round(recoded.loss, 4),
-        displacement=recoded.displacement,
-        labels=labels,
-    )
+    about = {"displacement": recoded.displacement, "labels": labels, "pseudonym": pseudonym}
+    manifest = manifest_of(roles, job.settings.method, job.promise, measures, recoded.loss, **about)
     review = Review(
         original=prepared.original,
         person=job.subjects.person,
@@ -58,7 +49,7 @@ def finish(prepared: Prepared, recoded: Recoded) -> Release:
         largest_group=int(measures.sizes["people"][-1]),
         safe_harbor=prepared.safe_harbor,
     )
-    notes = (*prepared.notes, *recoded.notes, *summary.outcome_notes(job, recoded.quasi, measures))
+    notes = (*prepared.notes, *recoded.notes, *_outcome_notes(job, recoded.quasi, measures))
     return Release(
         frame=frame,
         manifest=manifest,
@@ -69,6 +60,38 @@ def finish(prepared: Prepared, recoded: Recoded) -> Release:
         pseudonyms=mapping,
         hierarchies=recoded.hierarchies,
     )
+
+
+def sort_keys(columns: Collection[str], quasi: Collection[str]) -> list[str]:
+    """A release is sorted by all its columns, the quasi-identifiers first."""
+    return [*quasi, *(name for name in columns if name not in quasi)]
+
+
+def manifest_of(
+    roles: Roles, method: Method, promise: Promise, measures: Measures, loss: float, **about: Any
+) -> ReleaseManifest:
+    """`measures` are the checker's. `about` has the manifest's optional fields."""
+    return ReleaseManifest(
+        rows=measures.rows,
+        method=method,
+        promise=promise,
+        quasi=tuple(roles.having(*RECODED)),
+        sensitive=tuple(roles.having(Role.SENSITIVE)),
+        target=next(iter(roles.having(Role.TARGET)), None),
+        keep=tuple(roles.having(Role.KEEP)),
+        groups=measures.classes,
+        loss=round(loss, 4),
+        **about,
+    )
+
+
+def _outcome_notes(job: Job, released: pl.DataFrame, measures: Measures) -> Iterator[str]:
+    rows = job.subjects.rows
+    if left_out := rows - released.height:
+        why = "so that linked rows are alike in number" if job.linked else "that fit no group"
+        yield f"Left out {left_out:,} of {rows:,} rows {why}."
+    commonest = {one.name: int(np.bincount(one.bands).max()) for one in job.subjects.secrets}
+    yield from summary.outcome_notes(job.quasi, released, commonest, rows, job.promise, measures)
 
 
 def _pseudonymize(prepared: Prepared, column: str) -> tuple[pl.Series, pl.DataFrame]:

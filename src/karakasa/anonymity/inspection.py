@@ -1,17 +1,26 @@
 """`inspect`: what each column holds, what we would do with it, and that judgement as a plan."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+import numpy as np
+import polars as pl
 import tomlkit
 
 from karakasa.anonymity.plan import MEANINGS, Reading, Role
 from karakasa.anonymity.roles import assign_roles
 from karakasa.anonymity.settings import DEFAULT_K, DEFAULT_L, DEFAULT_SUPPRESSION
 from karakasa.files import PathLike, write_file
+from karakasa.tables.large.budget import Memory
+from karakasa.tables.large.choosing import is_large
 from karakasa.tables.read import TableLike, read_table
 from karakasa.tables.source import TableFile
 from karakasa.tables.table import Kind, Names
+
+if TYPE_CHECKING:
+    from karakasa.tables.large.parts import Parts
 
 
 @dataclass(frozen=True)
@@ -82,29 +91,67 @@ _OTHER_SETTINGS = (
 
 
 def inspect(
-    data: TableLike, *, target: str | None = None, sensitive: Names = None, person: Names = None
+    data: TableLike,
+    *,
+    target: str | None = None,
+    sensitive: Names = None,
+    person: Names = None,
+    memory: Memory = None,
 ) -> Inspection:
-    """Profile each column and suggest its role. Use it before the first release of a table."""
-    table = read_table(data)
+    """Profile each column and suggest its role. Use it before the first release of a table.
+
+    A file that does not fit in `memory` is read in parts, as by `anonymize`.
+    """
     named = {Role.SENSITIVE: sensitive, Role.TARGET: target, Role.PERSON: person}
-    roles = assign_roles(table, named, {}, must_know_person=False)
-    profiles = []
-    for column in table.frame:
-        counts = column.drop_nulls().unique_counts()
-        decision = roles.decisions[column.name]
-        profiles.append(
-            ColumnProfile(
-                name=column.name,
-                kind=table.kind(column.name),
-                blanks=column.null_count(),
-                distinct=len(counts),
-                uniqueness=int((counts == 1).sum()) / max(len(column) - column.null_count(), 1),
-                role=decision.role,
-                reason=decision.reason,
-            )
+    if is_large(data, memory):
+        from karakasa.anonymity.partitioned.facts import roles_in_parts
+        from karakasa.tables.large.table import open_large
+
+        large = open_large(data, memory)
+        table, rows, notes = large.head, large.parts.rows, (*large.head.notes, large.note)
+        roles = roles_in_parts(large, named, {}, must_know_person=False)
+        variety: Sequence[tuple[int, ...]] = _variety_in_parts(large.parts, table.frame.columns)
+    else:
+        table = read_table(data)
+        rows, notes = table.frame.height, table.notes
+        roles = assign_roles(table, named, {}, must_know_person=False)
+        variety = [_variety(column.drop_nulls().unique_counts()) for column in table.frame]
+    profiles = tuple(
+        ColumnProfile(
+            name=name,
+            kind=table.kind(name),
+            blanks=rows - filled,
+            distinct=distinct,
+            uniqueness=single / max(filled, 1),
+            role=decision.role,
+            reason=decision.reason,
         )
+        for (name, decision), (filled, distinct, single) in zip(
+            roles.decisions.items(), variety, strict=True
+        )
+    )
     choices = vars(data) if isinstance(data, TableFile) else {}
     reading = Reading(**{name: choices.get(name) for name in Reading.model_fields})
-    return Inspection(
-        table.frame.height, tuple(profiles), (*table.notes, *roles.doubts), reading, table.path
-    )
+    return Inspection(rows, profiles, (*notes, *roles.doubts), reading, table.path)
+
+
+def _variety(counts: pl.Series) -> tuple[int, int, int]:
+    """From each value's rows: the filled cells, the different values and those of one row."""
+    return int(counts.sum()), len(counts), int((counts == 1).sum())
+
+
+def _variety_in_parts(parts: "Parts", names: list[str]) -> list[tuple[int, ...]]:
+    """Values are told apart by 64 bits of hash, and each is counted in one part."""
+
+    def counted(frame: pl.DataFrame) -> pl.DataFrame:
+        hashes = (frame[name].drop_nulls().hash().alias("value") for name in names)
+        return pl.concat(
+            one.value_counts().with_columns(column=place) for place, one in enumerate(hashes)
+        )
+
+    def summed(frame: pl.DataFrame) -> list[tuple[int, int, int]]:
+        counts = frame.group_by("column", "value").agg(pl.col("count").cast(pl.Int64).sum())
+        return [_variety(counts.filter(column=place)["count"]) for place in range(len(names))]
+
+    narrow = replace(parts, capacity=parts.capacity * 4).map(counted)
+    return list(map(tuple, np.sum(list(narrow.regrouped(["value"]).each(summed)), axis=0).tolist()))

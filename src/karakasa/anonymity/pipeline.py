@@ -16,7 +16,7 @@ from karakasa.anonymity.promise import Diversity
 from karakasa.anonymity.release import Release
 from karakasa.anonymity.roles import NAMED, assign_roles
 from karakasa.anonymity.settings import Settings
-from karakasa.anonymity.summary import NOTHING_LEFT
+from karakasa.anonymity.summary import NOTHING_LEFT, nothing_left
 from karakasa.errors import UnreachableError
 from karakasa.files import PathLike
 from karakasa.tables.large.budget import Memory
@@ -94,12 +94,7 @@ def _recode(job: Job) -> Recoded:
 
 
 def _nothing_left(job: Job, released: pl.DataFrame) -> bool:
-    """A single group is a result only if there were too few people for two, or all were alike."""
-    if any(column.n_unique() > 1 for column in released):
-        return False
-    if all(value in (None, "*") for value in released.row(0)):
-        return True
-    return job.subjects.people >= 2 * job.promise.k and any(c.n_unique() > 1 for c in job.quasi)
+    return nothing_left(job.quasi, released, job.subjects.people, job.promise.k)
 
 
 def _what_is_reachable(job: Job) -> str:

@@ -1,12 +1,10 @@
 """What to tell the user about a release, in sentences that hold no cell's value."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 
-import numpy as np
 import polars as pl
 
 from karakasa.anonymity.auditing.measures import Measures
-from karakasa.anonymity.job import Job
 from karakasa.anonymity.plan import Role
 from karakasa.anonymity.promise import Promise
 from karakasa.anonymity.roles import Roles
@@ -45,25 +43,34 @@ def shortened_note(name: str) -> str:
     return f"Shortened {name}, since too few people share a whole postcode."
 
 
-def outcome_notes(job: Job, released: pl.DataFrame, measures: Measures) -> Iterator[str]:
-    """What the protection cost beyond the expected."""
-    promise, rows = job.promise, job.subjects.rows
-    if left_out := rows - released.height:
-        why = "so that linked rows are alike in number" if job.linked else "that fit no group"
-        yield f"Left out {left_out:,} of {rows:,} rows {why}."
-    emptied = [c.name for c in released if c.n_unique() == 1 < job.quasi[c.name].n_unique()]
-    yield from emptied_notes(emptied)
-    for secret in job.subjects.secrets:
-        commonest = int(np.bincount(secret.bands).max())
-        yield from rarity_notes(secret.name, commonest, rows, promise, measures)
+def nothing_left(before: pl.DataFrame, after: pl.DataFrame, people: int, k: int) -> bool:
+    """A single group is a result only if there were too few people for two, or all were alike."""
+    if any(column.n_unique() > 1 for column in after):
+        return False
+    if all(value in (None, "*") for value in after.row(0)):
+        return True
+    return people >= 2 * k and any(column.n_unique() > 1 for column in before)
 
 
-def emptied_notes(names: Sequence[str]) -> Iterator[str]:
-    if names:
-        yield f"Only one value is left in {', '.join(names)}. Fewer quasi-identifiers keep more."
+def outcome_notes(
+    before: pl.DataFrame,
+    after: pl.DataFrame,
+    commonest: Mapping[str, int],
+    rows: int,
+    promise: Promise,
+    measures: Measures,
+) -> Iterator[str]:
+    """What the protection cost beyond the expected, from the quasi-identifiers' values.
+
+    `commonest` counts, among the source's `rows`, those of each secret's commonest band.
+    """
+    if emptied := [c.name for c in after if c.n_unique() == 1 < before[c.name].n_unique()]:
+        yield f"Only one value is left in {', '.join(emptied)}. Fewer quasi-identifiers keep more."
+    for name, count in commonest.items():
+        yield from _rarity_notes(name, count, rows, promise, measures)
 
 
-def rarity_notes(
+def _rarity_notes(
     name: str, commonest: int, rows: int, promise: Promise, measures: Measures
 ) -> Iterator[str]:
     """Whether a secret, whose commonest band has so many of the rows, forced large groups."""

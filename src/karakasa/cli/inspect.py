@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from karakasa.cli.options import DATA, JSON, OPTIONAL_TARGET, PERSON, SENSITIVE
+from karakasa.cli.options import DATA, JSON, MEMORY, OPTIONAL_TARGET, PERSON, SENSITIVE
 from karakasa.cli.parsing import path
 from karakasa.cli.terminal import finish, show_table
 from karakasa.files import check_outputs
@@ -18,6 +18,7 @@ from karakasa.tables.source import TableFile
 @OPTIONAL_TARGET
 @SENSITIVE
 @PERSON
+@MEMORY
 @JSON
 @DATA
 def inspect(data: TableFile, output: Path | None, as_json: bool, **options: Any) -> None:

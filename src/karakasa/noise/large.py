@@ -14,7 +14,8 @@ from karakasa.noise.reports import noise_batch
 from karakasa.tables.encoding import out_of_range
 from karakasa.tables.large.one_row_each import counted_rows
 from karakasa.tables.large.parts import Frame
-from karakasa.tables.large.table import LargeTable, add_up
+from karakasa.tables.large.passes import add_up
+from karakasa.tables.large.table import LargeTable
 from karakasa.tables.large.writing import LargeRows
 from karakasa.tables.manifest import write_with_manifest
 from karakasa.tables.one_row_each import Counting

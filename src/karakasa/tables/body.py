@@ -2,7 +2,10 @@
 
 import math
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
+from typing import TypeAlias
 
 import polars as pl
 
@@ -26,6 +29,8 @@ _NOTE = re.compile(
 )
 _SUBTOTALS = ["Subtotal", "subtotal", "SUBTOTAL", "Sub-total", "小計"]
 
+FootCounter: TypeAlias = Callable[[pl.DataFrame], int]
+
 
 @dataclass(frozen=True)
 class Body:
@@ -36,23 +41,43 @@ class Body:
     notes: tuple[str, ...]
 
 
+def count_foot(records: pl.DataFrame, earlier: Iterable[pl.DataFrame] = ()) -> int:
+    """How many of the last rows are totals or notes. In doubt, a row is a record.
+
+    For the last part of a table, `earlier` gives the other parts. They are read only if need be.
+    """
+    context = records.tail(_CONTEXT_ROWS).cast(pl.String).fill_null("").rows()
+    tail = [[cell.strip(PADDING) for cell in row] for row in context]
+    # Only rows that hold a label, one cell alone, or nothing but numbers can be in the footer.
+    start = len(tail)
+    while start > max(1, len(tail) - FOOT_ROWS) and _may_be_foot(tail[start - 1]):
+        start -= 1
+    further_up = cache(lambda: _survey(earlier, tail[start:]))
+    for first in range(start, len(tail)):
+        above = _Above(records.head(records.height - len(tail) + first), tail[:first], further_up)
+        row, rest = tail[first], tail[first + 1 :]
+        starts_foot = row not in rest and (above.is_note(row) or above.is_total(row))
+        if starts_foot and all(map(_may_follow_total, rest)):
+            return len(tail) - first
+    return 0
+
+
 def find_body(
-    rows: pl.DataFrame, header: list[str], empty_lines: int = 0, *, has_end: bool = True
+    rows: pl.DataFrame, header: list[str], empty_lines: int = 0, foot_of: FootCounter = count_foot
 ) -> Body:
     """Drop what is not a record. `rows` holds text cells, and perhaps columns of numbers.
 
-    `empty_lines` counts the empty rows that the caller has dropped already. Only rows that
-    reach the file's end can have a footer.
+    `empty_lines` counts the empty rows that the caller has dropped already.
     """
     if rows.width == 1:
         # An empty line of a single column cannot be told from a blank, and hiding it would raise k.
-        foot = _count_foot(rows) if has_end and rows.tail(1).to_series().is_not_null().any() else 0
+        foot = foot_of(rows) if rows.tail(1).to_series().is_not_null().any() else 0
         return Body(rows.head(rows.height - foot), foot, _skipped(foot, "row", "at the foot"))
     empty, heading = _are_empty(rows), _repeat_header(rows, header)
     subtotal = _are_subtotals(rows) & ~heading
     positions = (~(empty | heading | subtotal)).arg_true()
     records = rows if len(positions) == rows.height else rows[positions]
-    foot = _count_foot(records) if has_end else 0
+    foot = foot_of(records)
     kept = records.height - foot
     notes = (
         *_skipped(int(empty.sum()) + empty_lines, "empty row"),
@@ -104,23 +129,6 @@ def _are_subtotals(rows: pl.DataFrame) -> pl.Series:
     return labelled & pl.select(pl.any_horizontal(are_blank(column) for column in rows)).to_series()
 
 
-def _count_foot(records: pl.DataFrame) -> int:
-    """How many of the last rows are totals or notes. In doubt, a row is a record."""
-    context = records.tail(_CONTEXT_ROWS).cast(pl.String).fill_null("").rows()
-    tail = [[cell.strip(PADDING) for cell in row] for row in context]
-    # Only rows that hold a label, one cell alone, or nothing but numbers can be in the footer.
-    start = len(tail)
-    while start > max(1, len(tail) - FOOT_ROWS) and _may_be_foot(tail[start - 1]):
-        start -= 1
-    for first in range(start, len(tail)):
-        above = _Above(records.head(records.height - len(tail) + first), tail[:first])
-        row, rest = tail[first], tail[first + 1 :]
-        starts_foot = row not in rest and (above.is_note(row) or above.is_total(row))
-        if starts_foot and all(map(_may_follow_total, rest)):
-            return len(tail) - first
-    return 0
-
-
 def _labels(row: list[str]) -> list[int]:
     return [at for at, cell in enumerate(row) if _TOTAL.fullmatch(cell.casefold())]
 
@@ -140,11 +148,20 @@ def _is_page_foot(row: list[str]) -> bool:
 
 
 @dataclass(frozen=True)
+class _Earlier:
+    """Of a table's earlier parts, by column: the footer's words that occur, and each `_sums`."""
+
+    cells: set[tuple[int, str]]
+    sums: dict[int, list[tuple[float, int, int]]]
+
+
+@dataclass(frozen=True)
 class _Above:
     """The records above a row that may be a footer, and the last few of them as text."""
 
     records: pl.DataFrame
     last: list[list[str]]
+    further_up: Callable[[], _Earlier]
 
     def is_note(self, row: list[str]) -> bool:
         (at, cell), *others = [(at, cell) for at, cell in enumerate(row) if cell] or [(0, "")]
@@ -184,23 +201,43 @@ class _Above:
         return bool(cells) and sum(map(is_value, cells)) > 0.9 * len(cells)
 
     def _occurs(self, at: int, cell: str) -> bool:
-        return (self.records.to_series(at).cast(pl.String) == cell).any()
+        return _holds(self.records.to_series(at), cell) or (at, cell) in self.further_up().cells
 
     def _is_sum(self, at: int, cell: str) -> bool:
-        values = self._numbers(at)
-        return (values != 0).sum() >= 2 and math.isclose(_number(cell), values.sum(), rel_tol=1e-4)
+        total, _, nonzero = self._sums(at)
+        return nonzero >= 2 and math.isclose(_number(cell), total, rel_tol=1e-4)
 
     def _is_mean(self, at: int, cell: str) -> bool:
         """To as many decimals as the cell shows."""
-        values = self._numbers(at)
+        total, count, _ = self._sums(at)
         decimals = min(9, len(re.sub(r"^[^.,]*[.,]?", "", cell)))
-        error = abs(_number(cell) - float(values.sum()) / max(1, len(values)))
-        return bool(error <= 0.51 * 10**-decimals)
+        return bool(abs(_number(cell) - total / max(1, count)) <= 0.51 * 10**-decimals)
 
-    def _numbers(self, at: int) -> pl.Series:
-        column = self.records.to_series(at)
-        is_text = column.dtype == pl.String
-        return (numbers.roughly(plain(column)) if is_text else column.cast(pl.Float64)).drop_nulls()
+    def _sums(self, at: int) -> list[float]:
+        parts = [_sums(self.records.to_series(at)), *self.further_up().sums.get(at, ())]
+        return [sum(each) for each in zip(*parts, strict=True)]
+
+
+def _survey(parts: Iterable[pl.DataFrame], rows: list[list[str]]) -> _Earlier:
+    cells = {(at, cell) for row in rows for at, cell in enumerate(row) if cell}
+    words = {(at, cell) for at, cell in cells if not is_value(cell)}
+    found = _Earlier(set(), {at: [] for at, _ in cells - words})
+    for part in parts:
+        found.cells.update((at, cell) for at, cell in words if _holds(part.to_series(at), cell))
+        for at, sums in found.sums.items():
+            sums.append(_sums(part.to_series(at)))
+    return found
+
+
+def _holds(column: pl.Series, cell: str) -> bool:
+    return (column.cast(pl.String) == cell).any()
+
+
+def _sums(column: pl.Series) -> tuple[float, int, int]:
+    """The total of a column's numbers, how many there are, and how many are not zero."""
+    is_text = column.dtype == pl.String
+    values = (numbers.roughly(plain(column)) if is_text else column.cast(pl.Float64)).drop_nulls()
+    return float(values.sum()), len(values), int((values != 0).sum())
 
 
 def _number(cell: str) -> float:

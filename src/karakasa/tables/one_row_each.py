@@ -1,7 +1,7 @@
 """Making rows stand for people, for the protections whose thresholds and budgets count rows."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -41,27 +41,33 @@ class Counting:
         declared: Iterable[str],
         entropy: Callable[[int], bytes] = os.urandom,
         row: str = "row",
+        findings: Mapping[str, Finding] | None = None,
     ) -> Rows:
         """The rows to use. The `declared` columns are the values that will be mined.
 
         Check and code the whole table before taking these rows, so that whether a bad cell is
-        refused does not depend on the draw. `row` is what messages call a row.
+        refused does not depend on the draw. `row` is what messages call a row. `findings` are
+        for a sample, whose identifiers were recognised in the whole table.
         """
         if self.count_rows:
             return EVERY_ROW
         mined = set(map(fold, declared))
         if self.person is None:
-            _refuse_repeats(table.frame, mined, row)
+            _refuse_repeats(table.frame, mined, row, findings)
             return EVERY_ROW
         ids = person_ids(table.frame, person_key(table, self.person, mined))
-        if ids.null_count() == len(ids):
-            raise InputError(f"{self.person!r} is blank in every row.", "Name another column.")
         chosen = _one_each(ids, entropy)
-        note = f"Kept one {row} for each person, at random: {len(chosen):,} of {len(ids):,}."
-        if ids.has_nulls():
-            note += f" Those with a blank {self.person!r} were left out: {ids.null_count():,}."
-        progress.announce(note)
+        self.report(len(chosen), len(ids), ids.null_count(), row)
         return chosen
+
+    def report(self, kept: int, rows: int, blanks: int, row: str = "row") -> None:
+        """Say how many of the `rows` were kept. `blanks` of them named no person."""
+        if not kept:
+            raise InputError(f"{self.person!r} is blank in every row.", "Name another column.")
+        note = f"Kept one {row} for each person, at random: {kept:,} of {rows:,}."
+        if blanks:
+            note += f" Those with a blank {self.person!r} were left out: {blanks:,}."
+        progress.announce(note)
 
 
 def person_key(table: Table, person: str, mined: set[str]) -> Key:
@@ -92,11 +98,13 @@ def _one_each(ids: pl.Series, entropy: Callable[[int], bytes]) -> NDArray[np.int
     return drawn["row"].to_numpy().astype(np.int64)
 
 
-def _refuse_repeats(frame: pl.DataFrame, mined: set[str], row: str) -> None:
+def _refuse_repeats(
+    frame: pl.DataFrame, mined: set[str], row: str, known: Mapping[str, Finding] | None
+) -> None:
     findings = {
         column.name: finding
         for column in frame
-        if (finding := _finding(column, fold(column.name) in mined))
+        if (finding := _finding(column, fold(column.name) in mined, known))
     }
     try:
         key = find_person(frame, findings)
@@ -104,19 +112,21 @@ def _refuse_repeats(frame: pl.DataFrame, mined: set[str], row: str) -> None:
         raise InputError(doubt.cause, _next_steps("COLUMN", row)) from None
     if key:
         ids, named = person_ids(frame, key).drop_nulls(), ",".join(key)
+        counts = f": {ids.n_unique():,} people have {len(ids):,} {row}s" if known is None else ""
         raise InputError(
-            f"{named!r} seems to say who a person is, and it repeats: {ids.n_unique():,} people "
-            f"have {len(ids):,} {row}s. Someone with several {row}s would be protected less than "
-            "promised.",
+            f"{named!r} seems to say who a person is, and it repeats{counts}. Someone with several "
+            f"{row}s would be protected less than promised.",
             _next_steps(repr(named), row),
         )
 
 
-def _finding(column: pl.Series, is_mined: bool) -> Finding | None:
+def _finding(
+    column: pl.Series, is_mined: bool, known: Mapping[str, Finding] | None
+) -> Finding | None:
     """A column that was declared as a value is an id only if its header says whose."""
     if is_mined and not Header.of(column.name).may_name_person:
         return None
-    finding = recognise(column.name, column)
+    finding = recognise(column.name, column) if known is None else known.get(column.name)
     return None if finding and is_mined and finding.link is Link.UNLABELLED else finding
 
 

@@ -59,6 +59,9 @@ def read_table(
         frame = _from_typed(data.frame, hints).frame if kinds else data.frame
         return replace(data, frame=frame, written=written)
     if isinstance(data, str | os.PathLike):
+        from karakasa.tables.large.choosing import require_room  # which imports this module
+
+        require_room(data)
         with reading(data) as path, progress.task("Reading"):
             table = replace(_from_file(as_file(data), hints, keep_written), path=path)
     else:
@@ -131,11 +134,6 @@ def format_of(file: TableFile) -> Format:
     return found
 
 
-def hints_for(file: TableFile, kinds: Mapping[str, Kind], separator: str | None) -> Hints:
-    """What `decide` needs to know about a file. `kinds` is keyed by folded name."""
-    return Hints(kinds, frozenset(filter(None, (file.dates, file.decimal))), separator)
-
-
 def no_rows() -> InputError:
     return InputError("The table has no rows of data.", "Check that it is the one you meant.")
 
@@ -185,17 +183,18 @@ def _from_file(file: TableFile, hints: Hints, as_written: bool) -> Table:
 
 
 def _from_grid(grid: Grid, hints: Hints) -> Table:
-    table = _converted(grid.records, hints)
+    table = converted(grid.records, hints)
     parsed_as_floats = (column for column in grid.records if column.dtype == pl.Float64)
     frame = table.frame.with_columns(map(whole_if_possible, parsed_as_floats))
     return Table(frame, notes=grid.notes + table.notes, written=grid.records)
 
 
 def _from_typed(frame: pl.DataFrame, hints: Hints) -> Table:
-    return replace(_converted(*typed_cells(frame, hints)), written=frame)
+    return replace(converted(*typed_cells(frame, hints)), written=frame)
 
 
-def _converted(cells: pl.DataFrame, hints: Hints) -> Table:
+def converted(cells: pl.DataFrame, hints: Hints) -> Table:
+    """The cells as `decide` reads them."""
     if cells.is_empty():
         raise no_rows()
     readings = decide(cells, hints)

@@ -13,7 +13,8 @@ from karakasa.anonymity.partitioned.tallies import PERSON, count_people, tally, 
 from karakasa.anonymity.release import ReleaseManifest
 from karakasa.tables.large.judging import findings_of, judge
 from karakasa.tables.large.parts import Frame, Parts
-from karakasa.tables.large.table import LargeTable, written
+from karakasa.tables.large.passes import written
+from karakasa.tables.large.table import LargeTable
 from karakasa.tables.table import Names
 
 # Different values are counted from this many of their least hashes: exactly, if there are fewer,

@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from karakasa.anonymity import checker
 from karakasa.anonymity.centres import column_errors, loss_of, recode
 from karakasa.anonymity.constraint import Ints
 from karakasa.anonymity.displacement import (
@@ -31,13 +30,12 @@ from karakasa.anonymity.partitioned.recoder import (
     STRAY,
     Outcome,
     by_likeness,
-    common_values,
     new,
     plan_tree,
     stands_alone,
 )
 from karakasa.anonymity.partitioned.tallies import PERSON, person_of, tally
-from karakasa.anonymity.points import Axis, CategoryAxis, NumberAxis, as_floats, embed, origin_of
+from karakasa.anonymity.points import Axis, NumberAxis, as_floats, embed, label_axis, origin_of
 from karakasa.mining.features import mean_and_spread, numbers_or_days
 from karakasa.tables.large.parts import Frame, Parts, dice, own
 from karakasa.tables.people import dense_codes
@@ -65,7 +63,8 @@ class Averaging:
         numbers = [name for name in facts.quasi if not facts.is_category(name)]
         axes: dict[str, Axis] = dict(_number_axes(parts, numbers))
         tallies = {n: tally(parts, n, facts.most_values) for n in facts.quasi if n not in axes}
-        axes |= {name: CategoryAxis.of(one, facts.promise.k) for name, one in tallies.items()}
+        for name, tallied in tallies.items():
+            axes[name] = label_axis(tallied, facts.promise.k, is_postcode=name in facts.codes)
         return cls(facts, {name: axes[name] for name in facts.quasi}, tallies, working_bytes)
 
     def recode(self, parts: Parts) -> Parts:
@@ -135,14 +134,6 @@ class Averaging:
 
         return rows.map(one_row_each).stored().sample(rows.capacity).whole(centre)
 
-    def faults(self, frame: Frame) -> list[str]:
-        released, k = self.released(frame), self.facts.promise.k
-        return [
-            fault
-            for name, tallied in self.tallies.items()
-            for fault in checker.uncommon(released[name], common_values(tallied, k), k)
-        ]
-
     def outcome(self, parts: Parts) -> Outcome:
         facts = self.facts
         numbers = [name for name in facts.quasi if name not in self.tallies]
@@ -153,11 +144,10 @@ class Averaging:
             return column_errors(frame, released, self.axes), moments
 
         found = list(parts.each(errors_and_moments, "Measuring"))
-        losses = {}
-        for name in facts.quasi:
-            commonest = max(self.tallies[name]["rows"]) if name in self.tallies else 0
-            error = sum(errors[name] for errors, _ in found)
-            losses[name] = loss_of(error, facts.rows, commonest)
+        losses = {
+            name: loss_of(sum(errors[name] for errors, _ in found), facts.rows)
+            for name in facts.quasi
+        }
         whole = {name: _pooled([moments[name] for _, moments in found]) for name in numbers}
 
         def displace(frame: Frame, **known: Any) -> tuple[Displacement, int]:

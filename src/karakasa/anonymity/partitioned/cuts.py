@@ -16,9 +16,10 @@ from numpy.typing import NDArray
 
 from karakasa.anonymity.constraint import Constraint, Floats, Ints, constraint_of, passing
 from karakasa.anonymity.grouping.geometry import Points
-from karakasa.anonymity.partitioned.facts import Facts, places, secret
+from karakasa.anonymity.partitioned.facts import Facts, secret
 from karakasa.anonymity.partitioned.tallies import PERSON
 from karakasa.tables.large.parts import Frame, dice
+from karakasa.tables.positions import positions
 
 JITTER = 1e-6  # parts equal rows, and is too small to reorder others
 TRIES = 4  # plain cuts to try before cutting by strata
@@ -155,10 +156,10 @@ def _traits(frame: Frame, facts: Facts, crowded: pl.Series) -> Ints:
         if facts.whole is not None and facts.edges[name] is not None:
             weights = facts.whole[name]["weight"].to_numpy()
             quantile = (weights.cumsum() - weights) / weights.sum() * QUANTILES
-            traits.append(quantile.astype(np.int32)[places(values, facts.whole[name]["value"])])
+            traits.append(quantile.astype(np.int32)[positions(values, facts.whole[name]["value"])])
         else:
             commonest = bands.top_k(MOST_CODES - 1, by=["rows", "value"]).sort("value")["value"]
-            traits.append(places(values, commonest, MOST_CODES - 1))
+            traits.append(positions(values, commonest, MOST_CODES - 1))
     return np.stack(traits)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -20,16 +21,17 @@ from karakasa.anonymity.partitioned.tallies import (
     tally,
     with_person,
 )
-from karakasa.anonymity.plan import Role
+from karakasa.anonymity.plan import ColumnPlan, Role
 from karakasa.anonymity.preparation import insist_on_reach
 from karakasa.anonymity.promise import Promise, Subjects
-from karakasa.anonymity.roles import RECODED, SECRET, UNCHANGED, Roles
+from karakasa.anonymity.roles import RECODED, SECRET, UNCHANGED, Roles, assign_roles
 from karakasa.anonymity.settings import Settings
 from karakasa.anonymity.subjects import band_edges, edges_of, subjects_of
-from karakasa.tables.large.judging import MOST_ROWS
+from karakasa.tables.large.judging import MOST_ROWS, findings_of, judge
 from karakasa.tables.large.parts import Frame, Parts, own
 from karakasa.tables.large.table import LargeTable
-from karakasa.tables.table import Kind, kind_of
+from karakasa.tables.positions import positions
+from karakasa.tables.table import Kind, Names, kind_of
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class Facts:
         if self.whole is None:
             return subjects
         secrets = (
-            replace(one, values=places(frame[one.name], self.whole[one.name]["value"]))
+            replace(one, values=positions(frame[one.name], self.whole[one.name]["value"]))
             for one in subjects.secrets
         )
         return replace(subjects, secrets=tuple(secrets))
@@ -100,11 +102,18 @@ def secret(name: str) -> str:
     return own(f"secret {name}")
 
 
-def places(values: pl.Series, among: pl.Series, default: int | None = None) -> NDArray[np.int32]:
-    """The position of each value in a list of different ones."""
-    positions = pl.int_range(len(among), dtype=pl.Int32, eager=True)
-    found = values.replace_strict(among, positions, default=default, return_dtype=pl.Int32)
-    return found.to_numpy()
+def roles_in_parts(
+    table: LargeTable,
+    named: Mapping[Role, Names],
+    planned: Mapping[str, ColumnPlan],
+    *,
+    must_know_person: bool = True,
+) -> Roles:
+    """See `assign_roles`."""
+    findings = findings_of(table, table.head.frame.columns)
+    options: dict[str, Any] = {"findings": findings, "must_know_person": must_know_person}
+    linking = {} if named.get(Role.PERSON) else findings
+    return judge(table, linking, lambda sample: assign_roles(sample, named, planned, **options))
 
 
 def gather_facts(
@@ -178,13 +187,14 @@ def _shortened(parts: Parts, name: str, k: int, most: int) -> Parts | None:
     text = pl.col(name).cast(pl.String)
     width = max(parts.each(lambda frame: frame.select(text.str.len_chars().max()).item() or 0))
 
+    def shortened(length: int) -> Parts:
+        return parts.map(lambda rows: rows.with_columns(postcodes.cut(rows[name], length, width)))
+
     def holders(length: int) -> pl.Series:
         try:
-            return tally(parts, name, most, value=text.str.head(length)).drop_nulls()["people"]
+            return tally(shortened(length), name, most).drop_nulls()["people"]
         except TooManyValuesError:
             return pl.Series([1])  # as good as saying that too few people share each
 
     length = postcodes.releasable_length(holders, width, k)
-    if length is None:
-        return None
-    return parts.map(lambda frame: frame.with_columns(postcodes.cut(frame[name], length, width)))
+    return None if length is None else shortened(length)

@@ -1,15 +1,14 @@
 """Generalization of a table in parts, under one hierarchy for each column."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from karakasa.anonymity import checker
 from karakasa.anonymity.constraint import Ints
 from karakasa.anonymity.generalization.describe import describe_counts
 from karakasa.anonymity.generalization.distinct import Distinct
@@ -19,14 +18,14 @@ from karakasa.anonymity.generalization.labels import plain
 from karakasa.anonymity.generalization.local import recode_locally
 from karakasa.anonymity.generalization.made import made_column
 from karakasa.anonymity.generalization.meanings import Meanings
-from karakasa.anonymity.generalization.truth import named_values, untrue_rows
 from karakasa.anonymity.grouping.geometry import Points
 from karakasa.anonymity.partitioned.cuts import Proposal
-from karakasa.anonymity.partitioned.facts import Facts, places
+from karakasa.anonymity.partitioned.facts import Facts
 from karakasa.anonymity.partitioned.recoder import STRAY, Outcome, by_likeness, new, stands_alone
 from karakasa.anonymity.partitioned.tallies import tally
 from karakasa.errors import InputError
 from karakasa.tables.large.parts import Frame, Parts
+from karakasa.tables.positions import positions
 
 # A number with more different values than this has a hierarchy over a sample of them.
 MOST_LEAVES = 2**16
@@ -69,7 +68,11 @@ class Labelling:
                 people[name] = np.bincount(distinct.of_row, tallied["people"]).astype(np.int64)
             else:
                 distinct = Distinct.of(leaves[name])
-            columns[name] = _column(distinct, facts, people.get(name))
+            if name in facts.hierarchies:
+                columns[name] = _given(distinct, facts.hierarchies[name], parts)
+            else:
+                k, code = facts.promise.k, name in facts.codes
+                columns[name] = made_column(distinct, None, k, code=code, people=people.get(name))
         return cls(facts, columns, people)
 
     def recode(self, parts: Parts) -> Parts:
@@ -80,7 +83,7 @@ class Labelling:
         column, cells = self.columns[name], plain(frame[name])
         values = column.distinct.values
         if name in self.people:
-            return replace(column, distinct=Distinct(values, places(cells, values)))
+            return replace(column, distinct=Distinct(values, positions(cells, values)))
         blanks = values.null_count()
         above = values[blanks:].search_sorted(cells).cast(pl.Int32) + blanks
         above = above.set(cells.is_null(), 0)
@@ -144,21 +147,6 @@ class Labelling:
             )
         return values
 
-    def faults(self, frame: Frame) -> list[str]:
-        released, facts, faults = self.released(frame), self.facts, []
-        if untrue := untrue_rows(frame, released, facts.hierarchies):
-            faults.append(f"the labels of {untrue:,} rows are not true of them")
-        k, person = facts.promise.k, facts.subjects(frame).person
-        for name in (name for name in facts.quasi if name not in facts.hierarchies):
-            if name in self.people:
-                values = self.columns[name].distinct.values
-                common = values.filter(pl.Series(self.people[name] >= k))
-                faults += checker.uncommon(named_values(released[name], values), common, k)
-            else:  # a number stands as itself only for a group, and so within one part
-                named = named_values(released[name], frame[name]).to_frame()
-                faults += checker.rare_texts(named, frame, person, k)
-        return faults
-
     def outcome(self, parts: Parts) -> Outcome:
         facts, losses, meanings = self.facts, {}, {}
         for name, counts in self._rows_of_nodes(parts).items():
@@ -190,15 +178,18 @@ class Labelling:
         return {name: column.hierarchy.to_text() for name, column in self.columns.items()}
 
 
-def _column(distinct: Distinct, facts: Facts, people: NDArray[np.int64] | None) -> Column:
+def _given(distinct: Distinct, file: Path, parts: Parts) -> Column:
     name = distinct.values.name
-    if name not in facts.hierarchies:
-        return made_column(distinct, None, facts.promise.k, code=name in facts.codes, people=people)
+
+    def match(frame: Frame) -> Frame:
+        given_column(Distinct.of(frame[name]), file)
+        return frame.clear()
+
     try:
-        return given_column(distinct, facts.hierarchies[name])
-    except InputError as error:  # the row it would name is one of the tally's, not the table's
-        cause = re.sub(r", which is in data row [\d,]+\.$", ".", error.cause)
-        raise InputError(cause, error.next_step) from None
+        return given_column(distinct, file)
+    except InputError:  # it would name a row of the tally, so let the table's own rows fail
+        parts.checked(match, "Checking")
+        raise
 
 
 def _number_leaves(parts: Parts, names: list[str]) -> dict[str, pl.Series]:

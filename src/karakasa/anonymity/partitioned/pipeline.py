@@ -7,20 +7,20 @@ from typing import Any
 import polars as pl
 
 from karakasa.anonymity import summary
-from karakasa.anonymity.partitioned.facts import Facts, gather_facts
+from karakasa.anonymity.finishing import manifest_of
+from karakasa.anonymity.partitioned.facts import Facts, gather_facts, roles_in_parts
 from karakasa.anonymity.partitioned.recoder import Recoder
 from karakasa.anonymity.partitioned.settling import Settled, settle
 from karakasa.anonymity.plan import Plan, Role
 from karakasa.anonymity.preparation import hierarchy_files, insist_on_quasi
-from karakasa.anonymity.release import Finished, ReleaseManifest, Summary
-from karakasa.anonymity.roles import assign_roles
+from karakasa.anonymity.release import Finished, Summary
 from karakasa.anonymity.settings import Settings
 from karakasa.errors import UnreachableError
 from karakasa.files import PathLike
 from karakasa.tables.large.budget import Memory
 from karakasa.tables.large.choosing import needs_memory
-from karakasa.tables.large.judging import findings_of, judge
-from karakasa.tables.large.parts import Frame, Parts
+from karakasa.tables.large.judging import two_values
+from karakasa.tables.large.parts import Parts
 from karakasa.tables.large.table import open_large
 from karakasa.tables.large.writing import LargeRows
 from karakasa.tables.read import TableLike
@@ -61,9 +61,7 @@ def anonymize_large(
     """See `anonymize`."""
     _refuse_whole_table_options(settings, plan)
     table = open_large(data, memory, cluster)
-    findings = findings_of(table, table.head.frame.columns)
-    linking = {} if named.get(Role.PERSON) else findings
-    roles = judge(table, linking, lambda t: assign_roles(t, named, plan.columns, findings=findings))
+    roles = roles_in_parts(table, named, plan.columns)
     insist_on_quasi(roles)
     hierarchies = hierarchy_files(table.head, roles, settings, plan, hierarchy)
     parts, facts, notes = gather_facts(table, roles, settings, hierarchies)
@@ -73,21 +71,11 @@ def anonymize_large(
     recoded = replace(recoder.recode(parts), capacity=parts.capacity)
     del parts
     settled = settle(recoded, recoder, facts)
-    notes += _outcome_notes(settled, recoder, facts)
+    notes += _outcome_notes(settled, facts)
     outcome, measures = recoder.outcome(settled.recoded), settled.measures
-    manifest = ReleaseManifest(
-        rows=measures.rows,
-        method=settings.method,
-        promise=facts.promise,
-        quasi=facts.quasi,
-        sensitive=tuple(roles.having(Role.SENSITIVE)),
-        target=next(iter(roles.having(Role.TARGET)), None),
-        keep=tuple(roles.having(Role.KEEP)),
-        groups=measures.classes,
-        loss=round(sum(outcome.column_loss.values()) / len(facts.quasi), 4),
-        displacement=outcome.displacement,
-        labels=outcome.labels,
-    )
+    loss = sum(outcome.column_loss.values()) / len(facts.quasi)
+    about = {"displacement": outcome.displacement, "labels": outcome.labels}
+    manifest = manifest_of(roles, settings.method, facts.promise, measures, loss, **about)
     largest = int(measures.sizes["people"][-1])
     review = Summary(roles.decisions, outcome.column_loss, facts.people, measures.k, largest)
     inputs = tuple(path for path in (table.head.path, *hierarchies.values()) if path)
@@ -121,27 +109,18 @@ def _recoder(parts: Parts, facts: Facts, working_bytes: int) -> Recoder:
     return Averaging.fit(parts, facts, working_bytes)
 
 
-def _outcome_notes(settled: Settled, recoder: Recoder, facts: Facts) -> Iterator[str]:
+def _outcome_notes(settled: Settled, facts: Facts) -> Iterator[str]:
     """Also refuses a release that has nothing left."""
-
-    def two_values(frame: Frame) -> list[dict[str, set[int]]]:
-        forms = frame.select(facts.quasi), recoder.released(frame)
-        hashes = ({column.name: column.hash().to_numpy() for column in form} for form in forms)
-        return [{name: {one.min(), one.max()} for name, one in form.items()} for form in hashes]
-
-    before, after = (
-        {name for name in facts.quasi if len(set().union(*(part[name] for part in form))) > 1}
-        for form in zip(*settled.recoded.each(two_values, "Measuring"), strict=True)
-    )
-    if before and not after and facts.people >= 2 * facts.promise.k:
+    before = two_values(settled.recoded.select(facts.quasi))
+    after, promise = two_values(settled.final.select(facts.quasi)), facts.promise
+    if summary.nothing_left(before, after, facts.people, promise.k):
         raise UnreachableError(
             summary.NOTHING_LEFT, "Lower k or l, raise t, or name fewer columns with --quasi."
         )
-    yield from summary.emptied_notes([name for name in facts.quasi if name in before - after])
-    for name, bands in facts.bands.items():
-        yield from summary.rarity_notes(
-            name, max(bands["rows"]), facts.rows, facts.promise, settled.measures
-        )
+    commonest = {name: max(bands["rows"]) for name, bands in facts.bands.items()}
+    yield from summary.outcome_notes(
+        before, after, commonest, facts.rows, promise, settled.measures
+    )
     if settled.pooled:
         yield (
             f"{settled.pooled:,} rows share one group, because their parts of the table could not "

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
-import polars as pl
 
 from karakasa.anonymity.constraint import Ints, constraint_of, passing
 from karakasa.anonymity.grouping.geometry import Points
@@ -45,9 +44,6 @@ class Recoder(Protocol):
 
     def as_one_group(self, rows: Parts) -> dict[str, Any]:
         """The `new` values that these rows would share, however many they are."""
-
-    def faults(self, frame: Frame) -> list[str]:
-        """What the checker finds wrong with one part's released values."""
 
     def outcome(self, parts: Parts) -> Outcome: ...
 
@@ -89,8 +85,3 @@ def stands_alone(subjects: Subjects, facts: Facts) -> bool:
     """Whether a part's rows keep the promise when they are one group."""
     constraint = constraint_of(facts.promise, subjects, facts.shares)
     return bool(passing(constraint, np.zeros(subjects.rows, np.int32))[0])
-
-
-def common_values(tallied: Frame, k: int) -> pl.Series:
-    """The values of a tally that may be shown."""
-    return tallied.filter(pl.col("people") >= k)["value"].drop_nulls()

@@ -6,7 +6,7 @@ fails too, ever more classes are added to it. All rows together keep the promise
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,8 @@ import polars as pl
 from karakasa.anonymity import checker
 from karakasa.anonymity.auditing.measures import Measures
 from karakasa.anonymity.constraint import constraint_of, passing
+from karakasa.anonymity.finishing import sort_keys
+from karakasa.anonymity.partitioned.checking import recoding_faults
 from karakasa.anonymity.partitioned.facts import Facts, secret
 from karakasa.anonymity.partitioned.measuring import class_of, measure_sorted
 from karakasa.anonymity.partitioned.recoder import STRAY, Recoder
@@ -55,8 +57,7 @@ def settle(recoded: Parts, recoder: Recoder, facts: Facts) -> Settled:
             helpers = GROWTH * helpers or 1
     if measures.rows != facts.rows:
         faults.append(f"it has {measures.rows:,} rows, and the source has {facts.rows:,}")
-    faults += (fault for part in rows.each(recoder.faults, "Checking") for fault in part)
-    checker.insist(list(dict.fromkeys(faults)))
+    checker.insist([*faults, *recoding_faults(rows, final, recoder, facts)])
     return Settled(rows, final.select(facts.schema), measures, pooled)
 
 
@@ -101,8 +102,11 @@ def _sorted(rows: Parts, recoder: Recoder, facts: Facts) -> Parts:
         kept = facts.with_secrets(frame).select(*facts.schema, *hidden, *truths)
         return kept.with_columns(recoder.released(frame))
 
-    keys = [*facts.quasi, *(name for name in facts.schema if name not in facts.quasi)]
-    return rows.map(release).sorted(keys)
+    # A label takes about twice the room of the value that it stands for.
+    capacity = rows.capacity // 2 if facts.settings.truthful else rows.capacity
+    return (
+        replace(rows, capacity=capacity).map(release).sorted(sort_keys(facts.schema, facts.quasi))
+    )
 
 
 def _true(name: str) -> str:

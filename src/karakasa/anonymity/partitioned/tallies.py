@@ -30,8 +30,7 @@ def person_of(frame: Frame) -> NDArray[np.int32] | None:
 
 
 def count_people(parts: Parts) -> int:
-    people = parts.map(lambda frame: frame.select(PERSON).unique()).regrouped([PERSON])
-    return sum(people.each(lambda frame: frame.n_unique()))
+    return parts.count_different(lambda frame: frame[PERSON])
 
 
 def tally(

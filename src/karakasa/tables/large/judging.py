@@ -1,12 +1,16 @@
 """What a large table's columns are, judged on rows that are chosen to show what a sample misses."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+import numpy as np
 import polars as pl
 
 from karakasa.tables.identifiers import Finding, Identifier, Link, recognise_all
+from karakasa.tables.kinds.numbers import whole_if_possible
+from karakasa.tables.large.budget import FEWEST_VALUES
 from karakasa.tables.large.parts import Frame, Parts, dice, own
 from karakasa.tables.large.table import LargeTable
 from karakasa.tables.people import Key, candidate_keys, person_ids
@@ -18,27 +22,75 @@ FEWEST_ROWS, MOST_ROWS = 20_000, 200_000
 MOST_SUSPECTS = 1000  # repeated ids whose rows are fetched
 # A few cells of these kinds condemn a column, so every part is searched for them.
 _STRAY = (Identifier.FREE_TEXT, Identifier.NAME, Identifier.EMAIL, Identifier.PHONE)
+_CELL_BYTES, _CHARACTER_BYTES = 50, 3  # while a column is recognised
 
 
 def findings_of(table: LargeTable, names: Sequence[str]) -> dict[str, Finding]:
-    """The identifiers among these columns."""
-    if not names:
-        return {}
-    parts, schema = table.parts.select(names), table.head.frame.schema
-
-    def look(frame: Frame, among: Sequence[str] = names) -> dict[str, Finding]:
-        return recognise_all(frame[name] for name in among)
-
-    findings = parts.sample(_sample_rows(parts)).whole(look)
-    unclear = [name for name in names if name not in findings or not findings[name].direct]
-    if texts := [name for name in unclear if schema[name] == pl.String]:
-        for found in parts.each(lambda frame: look(frame, texts), "Reading"):
-            findings |= {name: one for name, one in found.items() if one.kind in _STRAY}
-    if integers := [name for name in unclear if schema[name].is_integer()]:
-        # Only rows in their own order show a column that counts them.
-        found = next(parts.only(0).each(lambda frame: look(frame, integers)))
-        findings |= {name: one for name, one in found.items() if one.kind is Identifier.ROW_NUMBER}
+    """The identifiers among these columns. One that fits in memory alone is judged whole."""
+    parts, findings = table.parts.select(names), {}
+    sizes = np.sum(list(parts.each(_bytes, "Reading")), axis=0) if names else []
+    room = max(table.budget.working, _CELL_BYTES * FEWEST_VALUES)
+    shares = {name: room / size for name, size in zip(names, sizes, strict=True)}
+    fitting = parts.by_column([name for name in names if shares[name] >= 1])
+    for found in fitting.each(recognise_all, "Reading"):
+        findings |= found
+    for name in (name for name in names if shares[name] < 1):
+        findings |= _in_samples(parts.select([name]), table.head.frame[name], shares[name])
     return findings
+
+
+def _bytes(frame: Frame) -> list[float]:
+    characters = (c.str.len_bytes().sum() if c.dtype == pl.String else 0 for c in frame)
+    return [_CELL_BYTES * frame.height + _CHARACTER_BYTES * float(count) for count in characters]
+
+
+def _in_samples(column: Parts, empty: pl.Series, share: float) -> dict[str, Finding]:
+    """A column of which only `share` fits. A sample's text repeats less, which errs on caution."""
+    found = column.sample(int(share * column.rows)).whole(recognise_all)
+    if any(one.direct for one in found.values()):
+        return found
+    if empty.dtype == pl.String:
+        for here in column.each(recognise_all, "Reading"):
+            found |= {name: one for name, one in here.items() if one.kind in _STRAY}
+    elif empty.dtype.is_numeric() and all(column.each(_is_whole)):
+        for here in _scale_model(column, empty.name, share).each(recognise_all):
+            found |= here
+    return found
+
+
+def _is_whole(frame: Frame) -> bool:
+    return whole_if_possible(frame.to_series().cast(pl.Float64)).dtype.is_integer()
+
+
+def _scale_model(column: Parts, name: str, share: float) -> Parts:
+    """Every nth whole number, closed up. Unlike a sample, it is as dense as the column is.
+
+    That is what shows ids that were counted out, in whatever order the rows are.
+    """
+    step = 10 * math.ceil(0.1 / share) + 1  # so that every last digit is kept
+    column = column.map(lambda frame: frame.cast(pl.Int64, strict=False))
+    lows = [low for low in column.each(lambda frame: frame.min().item()) if low is not None]
+    low = min(lows, default=0)
+
+    def shrink(frame: Frame) -> Frame:
+        above = frame.to_series() - low
+        kept = above.filter(above % step == 0).head(2 * frame.height // step + 1)
+        return (kept // step + low).to_frame()
+
+    return column.map(shrink).by_column([name])
+
+
+def two_values(parts: Parts) -> Frame:
+    """Two cells of each column, which differ if any two do."""
+
+    def pairs(frame: Frame) -> Frame:
+        return pl.DataFrame([column.gather(_differing(column)) for column in frame])
+
+    return pairs(pl.concat(parts.each(pairs, "Measuring")))
+
+
+def _differing(column: pl.Series) -> list[int]:
+    return [0, column.ne_missing(column.head(1)).arg_max() or 0]
 
 
 def judge(
@@ -52,14 +104,13 @@ def judge(
     parts = table.parts.select(names)
     keys = [key for link in Link if link > Link.NONE for key in candidate_keys(findings, link)]
     suspects = [_repeated(parts, keys, place) for place in range(len(keys))]
-    chance = _sample_rows(parts) / parts.rows
+    chance = min(MOST_ROWS, max(FEWEST_ROWS, parts.capacity)) / parts.rows
     texts = [name for name in names if head.frame.schema[name] == pl.String]
 
     def witnesses(frame: Frame) -> Frame:
         wanted = pl.Series(dice(frame.height).random(frame.height) < chance)
         for name in texts:
-            differs = frame[name].ne_missing(frame[name][0])
-            wanted = wanted.scatter([0, differs.arg_max() or 0], True)
+            wanted = wanted.scatter(_differing(frame[name]), True)
         if keys:
             hashes = _hashes(frame, keys)
             turn = hashes.select(pl.int_range(pl.len()).over(pl.all())).to_series()
@@ -69,10 +120,6 @@ def judge(
         return frame.filter(wanted)
 
     return parts.map(witnesses).whole(lambda frame: ask(replace(head, frame=frame)))
-
-
-def _sample_rows(parts: Parts) -> int:
-    return min(MOST_ROWS, max(FEWEST_ROWS, parts.capacity))
 
 
 def _hashes(frame: Frame, keys: Sequence[Key]) -> Frame:

@@ -1,14 +1,11 @@
 """`Counting`, for a table in parts."""
 
 import os
-import re
 from collections.abc import Callable, Iterable
 
 import numpy as np
 import polars as pl
 
-from karakasa import progress
-from karakasa.errors import InputError
 from karakasa.tables.large.judging import findings_of, judge
 from karakasa.tables.large.parts import Frame, Parts, own
 from karakasa.tables.large.table import LargeTable
@@ -26,8 +23,9 @@ def counted_rows(
     declared = list(declared)
     if counting.person is None:
         if not counting.count_rows:
-            _refuse_repeats(table, counting, declared)
-        return table.parts.map(change).stored()
+            found = findings_of(table, table.head.frame.columns)
+            judge(table, found, lambda sample: counting.rows(sample, declared, findings=found))
+        return table.parts.checked(change, "Checking")
     key = person_key(table.head, counting.person, set(map(fold, declared)))
 
     def with_lots(frame: Frame) -> Frame:
@@ -35,25 +33,12 @@ def counted_rows(
         drawn = change(frame).with_columns(ids.alias(_ID), pl.Series(_LOT, lots))
         return _least_lots(drawn.drop_nulls(_ID))
 
-    by_person = table.parts.map(with_lots).regrouped([_ID])
+    by_person = table.parts.checked(with_lots, "Checking").regrouped([_ID])
     kept = by_person.map(lambda frame: _least_lots(frame).drop(_ID, _LOT)).stored()
-    if not kept.rows:
-        raise InputError(f"{counting.person!r} is blank in every row.", "Name another column.")
-    progress.announce(
-        f"Kept one row for each person, at random: {kept.rows:,} of {table.parts.rows:,}. Any with "
-        f"a blank {counting.person!r} were left out."
-    )
+    blanks = sum(table.parts.each(lambda frame: person_ids(frame, key).null_count()))
+    counting.report(kept.rows, table.parts.rows, blanks)
     return kept
 
 
 def _least_lots(frame: Frame) -> Frame:
     return frame.sort(_LOT).filter(pl.col(_ID).is_first_distinct())
-
-
-def _refuse_repeats(table: LargeTable, counting: Counting, declared: list[str]) -> None:
-    findings = findings_of(table, table.head.frame.columns)
-    try:
-        judge(table, findings, lambda sample: counting.rows(sample, declared))
-    except InputError as error:  # its counts are the sample's
-        cause = re.sub(r": [\d,]+ people have [\d,]+ rows", "", error.cause)
-        raise InputError(cause, error.next_step) from None

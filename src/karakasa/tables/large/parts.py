@@ -7,7 +7,9 @@ on one machine or on a cluster. Functions given to them must not refer to a `Par
 import io
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -15,6 +17,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from karakasa import progress
+from karakasa.errors import InputError
 from karakasa.tables.large.engine import Engine, Inputs, Pieces
 
 Result = TypeVar("Result")
@@ -37,7 +40,7 @@ _TO, _TIE = own("to"), own("tie")
 
 @dataclass(frozen=True)
 class Parts:
-    """`load` makes each part from its `inputs`. `rows` counts them as they were last stored.
+    """`load` makes each part from its `inputs`. `sizes` are their rows when last stored.
 
     `capacity` is the number of rows that one part should have at most.
     """
@@ -45,11 +48,15 @@ class Parts:
     engine: Engine
     inputs: Sequence[Inputs]
     load: Callable[[list[Any]], Frame]
-    rows: int
+    sizes: Sequence[int]
     capacity: int
 
     def __len__(self) -> int:
         return len(self.inputs)
+
+    @property
+    def rows(self) -> int:
+        return sum(self.sizes)
 
     def map(self, change: Callable[[Frame], Frame]) -> "Parts":
         """The parts as `change` makes them, anew each time they are used."""
@@ -62,7 +69,7 @@ class Parts:
 
     def only(self, number: int) -> "Parts":
         """One of the parts."""
-        return replace(self, inputs=[self.inputs[number]])
+        return replace(self, inputs=[self.inputs[number]], sizes=[self.sizes[number]])
 
     def each(self, ask: Callable[[Frame], Result], doing: str = "Counting") -> Iterator[Result]:
         """The answer for each part, in order."""
@@ -79,6 +86,24 @@ class Parts:
     def stored(self, doing: str = "Counting") -> "Parts":
         """The same parts, made once and kept. Empty ones are left out."""
         return self._dealt(lambda frame, number: {number: frame}, doing)
+
+    def checked(self, change: Callable[[Frame], Frame], doing: str) -> "Parts":
+        """The parts as `change` makes them, stored. If it refuses a row, the error says where."""
+        above = [0, *accumulate(self.sizes)]
+
+        def deal(frame: Frame, number: int) -> dict[int, Frame]:
+            with counted_from(lambda: above[number]):
+                return {number: change(frame)}
+
+        return self._dealt(deal, doing)
+
+    def by_column(self, names: Sequence[str]) -> "Parts":
+        """A part for each of these columns, with all its rows."""
+
+        def deal(frame: Frame, _number: int) -> dict[int, Frame]:
+            return {place: frame[name].to_frame() for place, name in enumerate(names)}
+
+        return self._dealt(deal, "Reading")
 
     def sample(self, rows: int, seed: int = 0) -> "Parts":
         """About this many rows, each with the same chance."""
@@ -119,6 +144,11 @@ class Parts:
             return frame, (hashes % count).astype(np.int32)
 
         return held.shuffled(by_hash, count, "Counting")
+
+    def count_different(self, values: Callable[[Frame], pl.Series]) -> int:
+        """How many different `values` all the rows have."""
+        listed = self.map(lambda frame: values(frame).unique().to_frame("value"))
+        return sum(listed.regrouped(["value"]).each(Frame.n_unique))
 
     def sorted(self, keys: Sequence[str], *, nulls_last: bool = True) -> "Parts":
         """The rows in order of `keys`, across all parts. A run of equal rows may span several."""
@@ -161,13 +191,25 @@ class Parts:
             return {to: (rows.height, pack(rows)) for to, rows in dealt.items() if rows.height}
 
         received: dict[int, list[Any]] = {}
-        total = 0
         for pieces in shown(self.engine.hold(work, self.inputs), doing, len(self)):
-            for to, (rows, handle) in pieces.items():
-                received.setdefault(to, []).append(handle)
-                total += rows
-        inputs = [received[to] for to in sorted(received)]
-        return Parts(self.engine, inputs, unpack, total, self.capacity)
+            for to, piece in pieces.items():
+                received.setdefault(to, []).append(piece)
+        parts = [received[to] for to in sorted(received)]
+        inputs = [[handle for _, handle in part] for part in parts]
+        sizes = [sum(rows for rows, _ in part) for part in parts]
+        return Parts(self.engine, inputs, unpack, sizes, self.capacity)
+
+
+@contextmanager
+def counted_from(rows_above: Callable[[], int]) -> Iterator[None]:
+    """A part knows only its own row numbers, so an error that gives one says where they start."""
+    try:
+        yield
+    except InputError as error:
+        if not rows_above() or "data row" not in error.cause:
+            raise
+        cause = f"{error.cause} Rows are counted here from data row {rows_above() + 1:,}."
+        raise InputError(cause, error.next_step) from None
 
 
 def dice(*seeds: int) -> np.random.Generator:

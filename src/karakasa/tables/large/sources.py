@@ -13,7 +13,7 @@ from karakasa.tables.containers import SourceType, take_in
 from karakasa.tables.formulas import unescaped
 from karakasa.tables.header import unique_names
 from karakasa.tables.large.engine import Engine, Inputs
-from karakasa.tables.large.parts import Frame, pack
+from karakasa.tables.large.parts import Frame, pack, shown
 from karakasa.tables.large.spans import Span, spans
 from karakasa.tables.read import no_rows
 from karakasa.tables.source import TableFile
@@ -24,11 +24,10 @@ from karakasa.tables.sources.parquet import Shard, shards
 
 @dataclass(frozen=True)
 class Batch:
-    """Records as they are written. `origin` says where its row numbers count from, if not 1."""
+    """Records as they are written. `notes` tell of the rows that were skipped."""
 
     records: Frame
     notes: tuple[str, ...] = ()
-    origin: str = ""
 
 
 @dataclass(frozen=True)
@@ -43,27 +42,25 @@ class Source:
     types: Mapping[str, SourceType] = field(default_factory=dict)
 
 
-def delimited_source(engine: Engine, file: TableFile, size: int) -> Source:
-    """Parts of about `size` bytes. The engine finds them, since that reads the whole file."""
+def delimited_source(engine: Engine, file: TableFile, count: int) -> Source:
+    """`count` parts. The engine finds them, since that reads the whole file."""
     file = replace(file, path=Path(file).absolute()) if engine.remote else file
 
     def cut(_number: int, _inputs: list[Any]) -> tuple[list[Span], tuple[str, ...]]:
         with reading(file):
             layout = Layout.of(file)
-            return list(spans(layout, size)), (*layout.source.text.notes, *layout.heading.notes)
+            notes = *layout.source.text.notes, *layout.heading.notes
+            return spans(layout, count, Path(file).stat().st_size // count), notes
 
-    ((found, notes),) = engine.run(cut, [[]])
+    ((found, notes),) = shown(engine.run(cut, [[]]), "Reading", 1)
     if not found:
         raise no_rows()
     header = unescaped(pl.Series(found[0].heading.cells)).to_list()
     names, renamed = unique_names(map(on_one_line, header))
 
     def read(inputs: list[Span], numbers_as_text: bool) -> Batch:
-        (span,) = inputs
-        body = span.read(numbers_as_text)
-        line = span.lines_skipped + len(span.head.splitlines()) + 1
-        records = body.records.rename(dict(zip(body.records.columns, names, strict=True)))
-        return Batch(records, body.notes, f"line {line:,}" if span.lines_skipped else "")
+        body = inputs[0].read(numbers_as_text)
+        return Batch(pl.DataFrame(dict(zip(names, body.records, strict=True))), body.notes)
 
     unnamed = tuple(name for name, cell in zip(names, header, strict=True) if not cell)
     separator = found[0].source.separator
@@ -77,28 +74,27 @@ def parquet_source(file: TableFile, capacity: int) -> Source:
     if not total:
         raise no_rows()
     size, passed = math.ceil(total / math.ceil(total / capacity)), 0
-    parts: list[list[tuple[Shard, int, int, int]]] = [[] for _ in range(0, total, size)]
+    parts: list[list[tuple[Shard, int, int]]] = [[] for _ in range(0, total, size)]
     for shard in files:
         start = 0
         while start < shard.rows:
             rows = min(shard.rows - start, size - passed % size)
-            parts[passed // size].append((shard, start, rows, passed))
+            parts[passed // size].append((shard, start, rows))
             start, passed = start + rows, passed + rows
 
     def read(inputs: list[Any], _numbers_as_text: bool) -> Batch:
         slices = inputs[0].slices
         with reading(slices[0][0].path):
-            records = pl.concat([shard.read(start, rows) for shard, start, rows, _ in slices])
-        return Batch(records, origin=f"row {slices[0][3] + 1:,}" if slices[0][3] else "")
+            return Batch(pl.concat([shard.read(start, rows) for shard, start, rows in slices]))
 
     return Source([[_Slices(slices)] for slices in parts], read)
 
 
 @dataclass(frozen=True)
 class _Slices:
-    """A file, the first row to read, how many, and the rows of the table before them."""
+    """Each a file, the first row to read and how many. Dask would pick a bare list apart."""
 
-    slices: list[tuple[Shard, int, int, int]]
+    slices: list[tuple[Shard, int, int]]
 
 
 def frame_source(frame: Frame, capacity: int) -> Source:

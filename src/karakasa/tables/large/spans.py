@@ -1,110 +1,119 @@
-"""Cutting a delimited file into stretches of whole records, each of which is read on its own.
+"""Cutting a delimited file into stretches of whole records, each of which is read on its own."""
 
-A cut is made at a line's end outside quotes. Should stray quotes mislead it into a cell, the
-stretch before it ends with a quote left open, which the reader refuses: no record is misread.
-"""
-
-import codecs
+import csv
+import io
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from itertools import islice
-from pathlib import Path
-from typing import IO
+from itertools import chain, islice, pairwise
+from typing import NamedTuple, TextIO
 
 import numpy as np
+import polars as pl
 
 from karakasa.files import reading
-from karakasa.tables.body import Body
+from karakasa.tables.body import Body, count_foot
 from karakasa.tables.header import Heading
-from karakasa.tables.limits import MAX_CELL_LENGTH
+from karakasa.tables.kinds.cells import PADDING
+from karakasa.tables.limits import MAX_LINE_LENGTH
 from karakasa.tables.sources.charset import wrong_encoding
 from karakasa.tables.sources.delimited import Layout, read_carefully, read_quickly
-from karakasa.tables.sources.text import Delimited, Excerpt
+from karakasa.tables.sources.text import Delimited, Excerpt, TextFile
 
-_BLOCK = 1 << 20
-_QUOTE, _LF, _CR = b'"\n\r'
+_LONGEST_BLOCK = 1 << 20  # characters
+
+
+class _Mark(NamedTuple):
+    """A place between records, as `tell` gives it, and what lies above it."""
+
+    place: int
+    characters: int = 0
+    lines: int = 0
+    filled: int = 0  # characters, less those of long runs of empty rows
 
 
 @dataclass(frozen=True)
 class Span:
-    """The bytes from `start` to `stop`, in `codec`. `head` is the text above the first record."""
+    """The records from `start` to `stop`. `head` is the text above the file's first record."""
 
     source: Delimited
     heading: Heading
     head: str
-    codec: str
-    start: int
-    stop: int
-    lines_skipped: int
-    is_last: bool
+    start: _Mark
+    stop: _Mark
+    foot: int = 0  # rows at its end that are the file's totals or notes
 
-    def read(self, numbers_as_text: bool) -> Body:
+    def read(self, as_text: bool, foot: Callable[[pl.DataFrame], int] | None = None) -> Body:
         """The records, in columns that are named by position."""
         text = self.source.text
-        with reading(text.file) as path, path.open("rb") as stream:
-            stream.seek(self.start)
-            content = stream.read(self.stop - self.start)
-        try:
-            content = content if text.is_utf8 else content.decode(self.codec).encode()
-        except UnicodeError:
-            raise wrong_encoding(text.file, text.encoding) from None
-        excerpt = Excerpt(self.head.encode() + content, self.lines_skipped, self.is_last)
-        del content
+        with _opened(text) as stream:
+            stream.seek(self.start.place)
+            length = self.stop.characters - self.start.characters
+            content = (self.head + stream.read(length)).encode()
+        excerpt = Excerpt(content, self.start.lines, foot or (lambda _records: self.foot))
         source = replace(self.source, text=replace(text, excerpt=excerpt))
         layout = Layout.under(source, self.heading)
-        return read_quickly(layout, numbers_as_text) or read_carefully(layout)
+        return read_quickly(layout, as_text) or read_carefully(layout)
 
 
-def spans(layout: Layout, size: int) -> Iterator[Span]:
-    """Stretches of about equal length, at most a little over `size` bytes."""
-    text = layout.source.text
-    head = "".join(islice(text.lines(), layout.lines_before_data))
-    with Path(text.file).open("rb") as stream:
-        codec, mark = _byte_order(text.encoding, stream.read(4))
-        end, start = stream.seek(0, 2), mark + len(head.encode(codec))
-        width = len("\n".encode(codec))
-        unit = np.dtype(f"{'>' if codec.endswith('be') else '<'}u{width}")
-        ending, lines = _CR if head.endswith("\r") else _LF, 0
-        while start < end:
-            length = (end - start) // math.ceil((end - start) / size) // width * width
-            stream.seek(start)
-            stop, more = _next_cut(stream, length, unit, ending)
-            yield Span(layout.source, layout.heading, head, codec, start, stop, lines, stop >= end)
-            start, lines = stop, lines + more
+def spans(layout: Layout, count: int, characters: int) -> list[Span]:
+    """`count` stretches of about equal length, which is about this many characters."""
+    source, size = layout.source, min(_LONGEST_BLOCK, characters // 16 + 1)
+    with _opened(source.text) as stream:
+        head = "".join(islice(iter(stream.readline, ""), layout.lines_before_data))
+        marks = [_Mark(stream.tell())]
+        for block in _blocks(stream, source.separator, size):
+            _, length, lines, filled = marks[-1]
+            filled += len(block) if block.strip(PADDING + source.separator) else 0
+            marks.append(_Mark(stream.tell(), length + len(block), lines + _lines(block), filled))
+    filled_above = [mark.filled for mark in marks]
+    cuts = np.searchsorted(filled_above, np.arange(count) * math.ceil(filled_above[-1] / count))
+    borders = [marks[at] for at in sorted(set(cuts)) if marks[at].filled < marks[-1].filled]
+    found = [Span(source, layout.heading, head, *ends) for ends in pairwise([*borders, marks[-1]])]
+    return found and [*found[:-1], _with_foot(found)]
 
 
-def _byte_order(encoding: str, first: bytes) -> tuple[str, int]:
-    """A codec that can start anywhere in the file, and the length of its byte order mark."""
-    family = encoding.removesuffix("-sig").removesuffix("-le").removesuffix("-be")
-    if family not in ("utf-8", "utf-16", "utf-32"):
-        return encoding, 0
-    orders = [family] if family == "utf-8" else [f"{family}-le", f"{family}-be"]
-    for codec in orders:
-        if first.startswith(mark := codecs.encode("\ufeff", codec)):
-            return codec, len(mark)
-    return (encoding if encoding in orders else orders[0]), 0
+def _with_foot(found: list[Span]) -> Span:
+    """The last span. Whether a row is a total depends on all the records above it."""
+    counts = []
+
+    def judge(records: pl.DataFrame) -> int:
+        earlier = (span.read(as_text=False).records for span in found[:-1])
+        counts.append(count_foot(records, earlier))
+        return counts[-1]
+
+    found[-1].read(as_text=True, foot=judge)
+    return replace(found[-1], foot=counts[-1] if counts else 0)
 
 
-def _next_cut(stream: IO[bytes], length: int, unit: np.dtype, ending: int) -> tuple[int, int]:
-    """Where the first record ends after `length` more bytes, and the lines up to there."""
-    quotes = lines = 0
+@contextmanager
+def _opened(text: TextFile) -> Iterator[TextIO]:
+    with reading(text.file) as path, path.open(encoding=text.encoding, newline="") as stream:
+        try:
+            yield stream
+        except UnicodeError:
+            raise wrong_encoding(text.file, text.encoding) from None
 
-    def read(size: int) -> np.ndarray:
-        block = stream.read(size)
-        return np.frombuffer(block, unit, len(block) // unit.itemsize)
 
-    for done in range(0, length, _BLOCK):
-        units = read(min(_BLOCK, length - done))
-        quotes += int(np.count_nonzero(units == _QUOTE))
-        lines += int(np.count_nonzero(units == ending))
-    while True:
-        start, units = stream.tell(), read(8 * MAX_CELL_LENGTH)
-        ends, marks = np.flatnonzero(units == ending), np.flatnonzero(units == _QUOTE)
-        if not len(units):
-            return stream.tell(), lines
-        if len(ends):
-            # If no line ends outside quotes for longer than a cell can be, a quote was stray.
-            first = int(((quotes + np.searchsorted(marks, ends)) % 2).argmin())
-            return start + (int(ends[first]) + 1) * unit.itemsize, lines + first + 1
-        quotes += len(marks)
+def _blocks(stream: TextIO, separator: str, size: int) -> Iterator[str]:
+    """Runs of whole records. A quoted cell may go on past the end of a line."""
+    texts: list[str] = []
+
+    def further_lines() -> Iterator[str]:
+        while line := stream.readline(MAX_LINE_LENGTH):
+            texts.append(line)
+            yield line
+
+    while block := stream.read(size) + stream.readline(MAX_LINE_LENGTH):
+        texts[:] = [block]
+        if '"' in block:
+            lines, count = chain(io.StringIO(block, newline=""), further_lines()), _lines(block)
+            rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+            with suppress(csv.Error):  # reading the span then names the line
+                next((row for row in rows if rows.line_num >= count), None)
+        yield "".join(texts)
+
+
+def _lines(text: str) -> int:
+    return text.count("\n") + text.count("\r") - text.count("\r\n")

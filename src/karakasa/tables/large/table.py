@@ -1,35 +1,30 @@
 """`open_large`: the one way in for a table that is worked on in parts."""
 
+import math
 import os
-import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from karakasa.errors import InputError
 from karakasa.files import reading
-from karakasa.tables.kinds.decide import Hints
-from karakasa.tables.kinds.typed import checked
 from karakasa.tables.large import sources
 from karakasa.tables.large.budget import Budget, Memory, row_cost
 from karakasa.tables.large.choosing import is_dask, size_of
 from karakasa.tables.large.engine import Engine, LocalEngine
-from karakasa.tables.large.parts import Frame, Parts, own, shown
-from karakasa.tables.large.sources import Batch, Source
-from karakasa.tables.large.typing import Verdict, convert, examine, merge_spellings, settle
-from karakasa.tables.limits import check_columns
-from karakasa.tables.read import TableLike, format_of, hints_for, no_rows, read_table
+from karakasa.tables.large.parts import Parts
+from karakasa.tables.large.passes import read_parts
+from karakasa.tables.large.sources import Source
+from karakasa.tables.large.spellings import merge_spellings
+from karakasa.tables.read import TableLike, format_of, hints_of, read_table
 from karakasa.tables.source import as_file
-from karakasa.tables.table import Kind, Table, fold
+from karakasa.tables.table import Kind, Names, Table
 
 # On a cluster, parts are small enough to keep every worker busy, however much memory each has.
 CLUSTER_ROWS, CLUSTER_PARTS = 250_000, 1024
-_COUNT = re.compile(r"(?<= )(\d[\d,]*) (empty row|repeated header|subtotal|row|outside)s?\b")
 
 
 @dataclass(frozen=True)
@@ -54,11 +49,6 @@ class LargeTable:
         return replace(self, parts=replace(self.parts, inputs=[]))
 
 
-def written(name: str) -> str:
-    """The column that holds this one's cells before trimming, merging and typing."""
-    return own(f"written {name}")
-
-
 def open_large(
     data: TableLike,
     memory: Memory = None,
@@ -66,6 +56,7 @@ def open_large(
     *,
     kinds: Mapping[str, Kind] | None = None,
     keep_written: bool = False,
+    unchanged: Names = None,
     here: bool = False,
 ) -> LargeTable:
     """Read and type `data` in two passes, as `read_table` would in one.
@@ -76,75 +67,15 @@ def open_large(
         held: LargeTable = data.as_large_table(keep_written)
         return held
     engine, budget = (LocalEngine(), Budget.of(memory)) if here else _engine(data, memory, cluster)
-    wanted = {fold(name): Kind(kind) for name, kind in (kinds or {}).items()}
+    hints = hints_of(data, kinds, keep_written=keep_written, unchanged=unchanged)
     source, capacity, head = _source(engine, data, budget)
-    read, is_typed = source.read, source.separator is None
-    file_hints = Hints(wanted) if is_typed else hints_for(as_file(data), wanted, source.separator)
-
-    def cells(batch: Batch) -> tuple[Frame, Hints]:
-        if not is_typed:
-            return batch.records, file_hints
-        check_columns(batch.records.width)
-        as_given = {fold(name): Kind.CATEGORY for name in batch.records.columns}
-        return checked(batch.records, wanted), Hints(as_given | wanted)
-
-    def first_pass(_number: int, inputs: list[Any]) -> tuple[dict[str, Verdict], tuple[str, ...]]:
-        batch = read(inputs, bool(wanted))
-        with _located(batch):
-            frame, hints = cells(batch)
-            return examine(frame, hints, is_typed=is_typed) if frame.height else {}, batch.notes
-
-    found = list(shown(engine.run(first_pass, source.inputs), "Reading", len(source.inputs)))
-    verdicts = [part for part, _ in found if part]
-    if not verdicts:
-        raise no_rows()
-    typings, notes = settle(verdicts, file_hints)
-    said = [*source.notes, *(note for _, part in found for note in part)]
-    for name in source.unnamed:
-        if not any(part[name].kind for part in verdicts):
-            del typings[name]
-            said = [note for note in said if not note.endswith(f"{name!r}.")]
-    texts = [name for name, typing in typings.items() if typing.dtype == pl.String]
-    as_text = keep_written or any(not part[name].is_text for part in verdicts for name in texts)
-
-    def second_pass(inputs: list[Any]) -> Frame:
-        batch = read(inputs, as_text or bool(wanted))
-        with _located(batch):
-            frame, hints = cells(batch)
-            typed = convert(frame, typings, hints)
-        as_written = (
-            frame[name].cast(typings[name].dtype if is_typed else pl.String).alias(written(name))
-            for name in typings
-        )
-        return typed.with_columns(as_written) if keep_written else typed
-
-    parts = Parts(engine, source.inputs, second_pass, 0, capacity).stored("Reading")
-    if texts:
-        parts, merged = merge_spellings(parts, texts, budget.most_values, escaped=not is_typed)
+    parts, schema, said = read_parts(engine, source, hints, capacity, keep_written=keep_written)
+    empty, notes = pl.DataFrame(schema=schema), [*head.notes, *said]
+    if texts := [name for name, dtype in schema.items() if dtype == pl.String]:
+        escaped = source.separator is not None
+        parts, merged = merge_spellings(parts, texts, budget.most_values, escaped=escaped)
         notes += merged
-    said += (
-        note for part in verdicts for name in typings.keys() - texts for note in part[name].notes
-    )
-    empty = pl.DataFrame(schema={name: typing.dtype for name, typing in typings.items()})
-    head = replace(head, frame=empty, notes=(*head.notes, *add_up(said), *notes))
-    return LargeTable(parts, head, budget, is_dask(data))
-
-
-def add_up(notes: Iterable[str]) -> list[str]:
-    """Each part's notes as the table's: said once, with their counts summed."""
-    totals: dict[tuple[str, ...], int] = {}
-    for note in notes:
-        if count := _COUNT.search(note):
-            key = (note[: count.start()], count[2], note[count.end() :])
-            totals[key] = totals.get(key, 0) + int(count[1].replace(",", ""))
-        else:
-            totals[(note,)] = 0
-    return [
-        f"{key[0]}{total:,} {key[1]}{'s' * (total > 1 and key[1] != 'outside')}{key[2]}"
-        if total
-        else key[0]
-        for key, total in totals.items()
-    ]
+    return LargeTable(parts, replace(head, frame=empty, notes=tuple(notes)), budget, is_dask(data))
 
 
 def _engine(data: TableLike, memory: Memory, cluster: Any) -> tuple[Engine, Budget]:
@@ -180,20 +111,8 @@ def _source(engine: Engine, data: TableLike, budget: Budget) -> tuple[Source, in
             if format_of(file) == "Parquet":
                 return sources.parquet_source(file, capacity), capacity, head
             if format_of(file) == "delimited":
-                length = max(1, Path(file).stat().st_size * capacity // max(size.rows, 1))
-                return sources.delimited_source(engine, file, length), capacity, head
+                count = max(1, math.ceil(size.rows / capacity))
+                return sources.delimited_source(engine, file, count), capacity, head
     table = read_table(data)
     capacity = capacity_for(table.frame.height, size_of(table, budget).row_cost)
     return sources.frame_source(table.frame, capacity), capacity, table
-
-
-@contextmanager
-def _located(batch: Batch) -> Iterator[None]:
-    """A part knows only its own row numbers."""
-    try:
-        yield
-    except InputError as error:
-        if not batch.origin or "row" not in error.cause:
-            raise
-        cause = f"{error.cause} Rows are counted here from {batch.origin}."
-        raise InputError(cause, error.next_step) from None

@@ -1,191 +1,160 @@
-"""Deciding each column's kind over all the parts of a table, by the rules for a small one."""
+"""Deciding each column's kind over all the parts of a table, by the rules for a small one.
 
-from collections.abc import Iterable, Mapping, Sequence
+The rules are put once to a digest of every column's different cells. Each part is then read with
+the digest above it, so it is read as the whole table would be. Where a part holds something that
+the digest missed, the digest's own cells come out differently, and that part is added to it.
+"""
+
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import polars as pl
 
-from karakasa.tables.kinds.cells import Cells, Reading
-from karakasa.tables.kinds.decide import (
-    Candidates,
-    Hints,
-    as_values,
-    blank_note,
-    choose_convention,
-    convention_note,
-    conversions,
-    decide,
-)
-from karakasa.tables.kinds.labels import keyed, read_labels, respelling, respellings
+from karakasa.tables.kinds.cells import Cells
+from karakasa.tables.kinds.clean import read_if_clean
+from karakasa.tables.kinds.decide import Hints, conversions, decide
 from karakasa.tables.kinds.numbers import whole_if_possible
-from karakasa.tables.large.parts import Frame, Parts
+from karakasa.tables.large.parts import Frame
 from karakasa.tables.limits import check_cell_length
-from karakasa.tables.table import Kind, fold, kind_of
+from karakasa.tables.read import converted
 
-_ANY = ""  # the convention of cells that read the same under all
+MOST_CELLS = 2000  # different ones, of each column
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """What one part shows of a column. With no `kind`, it holds only blanks.
+class Digest:
+    """For each column, a few `first` cells, and `tallies` of different ones.
 
-    `readings` has each convention that fits, with the type and a digest of the values it gives.
+    A tally has each `cell`, the `rows` that hold it and the first `row`, from 0.
     """
 
-    kind: Kind | None
-    readings: Mapping[str, tuple[pl.DataType, int]]
-    has_commas: bool = False
-    is_text: bool = True
-    notes: tuple[str, ...] = ()
+    first: Mapping[str, pl.Series]
+    tallies: Mapping[str, Frame]
+    rows: int
 
-    def under(self, convention: str) -> tuple[pl.DataType, int] | None:
-        return self.readings.get(convention, self.readings.get(_ANY))
+    @classmethod
+    def of(cls, frame: Frame, *, whole: bool = False) -> "Digest":
+        first, tallies = {}, {}
+        for column in frame:
+            name, listed = column.name, column
+            if column.dtype == pl.String:
+                cells = Cells(frame, name)
+                first[name] = cells.first
+                if not whole and read_if_clean(cells, None):
+                    listed = column.head(MOST_CELLS)
+            else:
+                first[name] = listed = _telling_values(column)
+            tally = _tally(listed)
+            if column.dtype == pl.String:
+                check_cell_length(name, tally["cell"])
+            tallies[name] = tally if whole else _thinned(tally)
+        return cls(first, tallies, frame.height)
+
+    def followed_by(self, part: "Digest") -> "Digest":
+        """The digest of these rows and the next."""
+        tallies = {}
+        for name, tally in self.tallies.items():
+            later = part.tallies[name].with_columns(pl.col("row") + self.rows)
+            both = pl.concat([tally, later], how="vertical_relaxed")
+            tallies[name] = _thinned(both.group_by("cell").agg(pl.sum("rows"), pl.min("row")))
+        return Digest(self.first, tallies, self.rows + part.rows)
+
+    def with_all_of(self, part: "Digest", rows_above: int) -> "Digest":
+        """Add the cells that were left out of a part that is counted already."""
+        tallies = dict(self.tallies)
+        for name, tally in part.tallies.items():
+            later = tally.with_columns(pl.col("row") + rows_above)
+            both = pl.concat([tallies[name], later], how="vertical_relaxed")
+            tallies[name] = both.unique("cell", keep="first")
+        return replace(self, tallies=tallies)
+
+    def cells(self) -> Frame:
+        """A table that stands for the whole one."""
+        columns = []
+        for name, tally in self.tallies.items():
+            different = tally.sort(pl.col("cell").hash())["cell"]
+            columns.append(pl.concat([self.first[name].cast(different.dtype), different]))
+        height = max(1, *map(len, columns))
+        return pl.DataFrame([one.extend_constant(None, height - len(one)) for one in columns])
+
+
+class _Tallied(Cells):
+    """A digest's column, which counts and numbers its rows as in the whole table."""
+
+    def __init__(self, table: Frame, name: str, tally: Frame) -> None:
+        super().__init__(table, name)
+        self._tally = tally
+
+    def count(self, spellings: pl.Series) -> int:
+        return int(self._entries(spellings)["rows"].sum())
+
+    def first_row(self, spellings: pl.Series) -> int:
+        return int(self._entries(spellings)["row"].sort()[0]) + 1
+
+    def without(self, spellings: pl.Series) -> Cells:
+        rest = super().without(spellings).column.collect().rename({"cell": self.name})
+        return _Tallied(rest, self.name, self._tally)
+
+    def _entries(self, spellings: pl.Series) -> Frame:
+        return self._tally.filter(pl.col("cell").is_in(spellings.implode()))
 
 
 @dataclass(frozen=True)
 class Typing:
-    """How to read a column in every part. A category is left as text, for `merge_spellings`."""
+    """How to read every part. A category is left as text, for `merge_spellings`.
 
-    dtype: pl.DataType
-    convention: str = _ANY
-
-
-def examine(frame: Frame, hints: Hints, *, is_typed: bool) -> dict[str, Verdict]:
-    """A verdict on each column of one part. A table that `is_typed` chose its own types."""
-    verdicts = {}
-    for column in frame:
-        if column.dtype == pl.String:
-            verdicts[column.name] = _of_text(frame, column.name, hints)
-        else:
-            has_points = column.dtype == pl.Float64 and not is_typed
-            values = whole_if_possible(column) if has_points else column
-            reading = {"point" if has_points else _ANY: (values.dtype, 0)}
-            verdicts[column.name] = Verdict(kind_of(column.dtype), reading, is_text=False)
-    return verdicts
-
-
-def _of_text(frame: Frame, name: str, hints: Hints) -> Verdict:
-    cells = Cells(frame, name)
-    if _is_blank(cells):
-        return Verdict(None, {})
-    found = as_values(cells, hints)
-    if isinstance(found, Reading):
-        dtype = frame.lazy().select(found.convert(pl.col(name))).collect_schema().dtypes()[0]
-        return Verdict(kind_of(dtype), {found.shows or _ANY: (dtype, 0)})
-    if isinstance(found, Candidates):
-        readings = {
-            convention: (values.dtype, int(values.hash().sum()))
-            for convention, values in found.by_convention.items()
-        }
-        has_commas = found.spellings.str.contains("[,，]").any()
-        return Verdict(found.kind, readings, has_commas, notes=found.notes + blank_note(cells))
-    return Verdict(Kind.CATEGORY, {_ANY: (pl.String(), 0)})
-
-
-def _is_blank(cells: Cells) -> bool:
-    return cells.glimpse.is_empty() and cells.values.is_empty()
-
-
-def settle(
-    parts: Sequence[Mapping[str, Verdict]], hints: Hints
-) -> tuple[dict[str, Typing], list[str]]:
-    """How to read each column, and notes. It is text unless one way of reading fits every part."""
-    filled = {name: [part[name] for part in parts if part[name].kind] for name in parts[0]}
-    fitting = {name: _fitting(verdicts) for name, verdicts in filled.items()}
-    shown = {next(iter(fits)) for fits in fitting.values() if len(fits) == 1}
-    typings, notes = {}, []
-    for name, fits in fitting.items():
-        verdicts = filled[name]
-        if not fits:
-            wanted = hints.kinds.get(fold(name), Kind.CATEGORY)
-            blank = {Kind.NUMBER: pl.Int64(), Kind.DATE: pl.Date()}.get(wanted, pl.String())
-            typings[name] = Typing(pl.String() if verdicts else blank)
-            if verdicts:
-                notes.append(
-                    f"Column {name!r} is read as text, because its cells are not all of one kind. "
-                    "If it holds numbers or dates, correct each other cell or leave it empty."
-                )
-            continue
-        convention, kind = min(fits), verdicts[0].kind or Kind.CATEGORY
-        if len({tuple(one.under(each) for one in verdicts) for each in fits}) > 1:
-            has_commas = any(one.has_commas for one in verdicts)
-            convention = choose_convention(name, kind, fits, has_commas, hints, shown)
-            if convention != "point" or has_commas:
-                notes.append(convention_note(name, convention))
-        types = {reading[0] for one in verdicts if (reading := one.under(convention))}
-        typings[name] = Typing(_widest(types), convention)
-    return typings, notes
-
-
-def _fitting(verdicts: Sequence[Verdict]) -> set[str]:
-    if len({one.kind for one in verdicts}) != 1:
-        return set()
-    named = {convention for one in verdicts for convention in one.readings}
-    return {convention for convention in named if all(one.under(convention) for one in verdicts)}
-
-
-def _widest(types: Iterable[pl.DataType]) -> pl.DataType:
-    empties = [pl.DataFrame(schema={"value": dtype}) for dtype in types]
-    return pl.concat(empties, how="vertical_relaxed").dtypes[0]
-
-
-def convert(frame: Frame, typings: Mapping[str, Typing], hints: Hints) -> Frame:
-    """One part in its final types."""
-    columns = []
-    for name, typing in typings.items():
-        column = frame.select(name)
-        if column.dtypes[0] == pl.String and typing.dtype != pl.String:
-            if _is_blank(Cells(column, name)):
-                column = column.clear(column.height)
-            else:
-                wanted = {fold(name): kind_of(typing.dtype)}
-                fixed = replace(hints, kinds=wanted, chosen=frozenset([typing.convention]))
-                column = column.with_columns(conversions(decide(column, fixed)))
-        columns.append(column.to_series().cast(typing.dtype))
-    return pl.DataFrame(columns)
-
-
-def merge_spellings(
-    parts: Parts, names: Sequence[str], most: int, *, escaped: bool
-) -> tuple[Parts, list[str]]:
-    """Trim these text columns, and merge each category's spellings into its commonest overall.
-
-    Where more than `most` spellings would change, as in padded ids, each part is merged alone.
+    `cells` are the digest's columns that are not categories, and `values` what they come to.
     """
 
-    def spellings(frame: Frame) -> Frame:
-        tallies = []
-        for place, name in enumerate(names):
-            counts = frame[name].alias("cell").drop_nulls().value_counts(name="len")
-            check_cell_length(name, counts["cell"])
-            labels = keyed(counts["cell"], escaped=escaped)
-            tallies.append(labels.with_columns(counts["len"].cast(pl.Int64), place=pl.lit(place)))
-        return pl.concat(tallies)
+    schema: pl.Schema
+    cells: Frame
+    values: Frame
+    hints: Hints
+    notes: tuple[str, ...]
 
-    by_key = parts.map(spellings).regrouped(["key"])
-    share = most // max(len(by_key), 1)
+    @classmethod
+    def of(cls, digest: Digest, hints: Hints) -> "Typing":
+        cells = digest.cells()
+        readings = decide(cells, hints, lambda t, name: _Tallied(t, name, digest.tallies[name]))
+        values = cells.with_columns(conversions(readings))
+        if not hints.is_typed:
+            floats = (column for column in cells if column.dtype == pl.Float64)
+            values = values.with_columns(map(whole_if_possible, floats))
+        others = [name for name, dtype in values.schema.items() if dtype != pl.String]
+        notes = (note for name in others if name in readings for note in readings[name].notes)
+        return cls(values.schema, cells[others], values[others], hints, tuple(notes))
 
-    def changes(frame: Frame) -> dict[str, tuple[Frame, int] | None]:
-        found: dict[str, tuple[Frame, int] | None] = {}
-        for (place,), rows in frame.group_by("place"):
-            counts = rows.group_by("cell", "label", "key").agg(pl.sum("len"))
-            changed = respellings(counts.drop("len"), counts.select("cell", "len").clone)
-            found[names[place]] = changed if changed[0].height <= share else None
-        return found
+    def convert(self, frame: Frame) -> Frame | None:
+        """One part in its final types, or None if it would change how the digest is read."""
+        if self.cells.width:
+            both = pl.concat([self.cells, frame[self.cells.columns]], how="vertical_relaxed")
+            typed, above = converted(both, self.hints).frame, self.cells.height
+            for name in (name for name, dtype in both.schema.items() if dtype == pl.String):
+                if not typed[name].head(above).equals(self.values[name], check_dtypes=True):
+                    return None
+            frame = frame.with_columns(typed.slice(above).get_columns())
+        return frame[self.schema.names()].cast(self.schema)
 
-    everywhere = list(by_key.each(changes, "Reading"))
-    readings, too_many = {}, []
-    for name in names:
-        found = [part[name] for part in everywhere if name in part]
-        if None in found:
-            too_many.append(name)
-        elif changed := [one for one in found if one and one[0].height]:
-            cells = pl.concat(rows for rows, _ in changed)
-            readings[name] = respelling(name, cells, sum(merged for _, merged in changed))
 
-    def respell(frame: Frame) -> Frame:
-        alone = {name: read_labels(Cells(frame, name), escaped=escaped) for name in too_many}
-        return frame.with_columns(conversions(readings | alone))
+def _tally(column: pl.Series) -> Frame:
+    cells = column.to_frame("cell").with_row_index("row").cast({"row": pl.Int64}).drop_nulls()
+    return cells.group_by("cell").agg(rows=pl.len().cast(pl.Int64), row=pl.min("row"))
 
-    notes = [note for reading in readings.values() for note in reading.notes]
-    return (parts.map(respell).stored("Reading") if readings or too_many else parts), notes
+
+def _telling_values(column: pl.Series) -> pl.Series:
+    """Of a column that has a type already: its first values, and a fraction if it has one."""
+    first = column.drop_nulls().head(MOST_CELLS // 10)
+    if column.dtype.is_float():
+        return pl.concat([first, column.filter(column != column.floor()).head(1)])
+    return first
+
+
+def _thinned(tally: Frame) -> Frame:
+    """A fair sample, in which each shape of cell takes its turn, so that a rare shape stays."""
+    if tally.height <= MOST_CELLS:
+        return tally
+    text = pl.col("cell").cast(pl.String)
+    shape = text.str.replace_many(list("012345678"), ["9"] * 9), text.str.starts_with("0")
+    tally = tally.sort(pl.col("cell").hash())
+    turn = tally.select(pl.int_range(pl.len()).over(pl.struct(a=shape[0], b=shape[1]))).to_series()
+    return tally.sort(turn, maintain_order=True).head(MOST_CELLS)

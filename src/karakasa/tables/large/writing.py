@@ -13,7 +13,8 @@ from polars.io.plugins import register_io_source
 from karakasa.errors import OutputError
 from karakasa.tables.large.choosing import check_large_format
 from karakasa.tables.large.parts import Frame, Parts, pack, shown
-from karakasa.tables.large.table import LargeTable, written
+from karakasa.tables.large.passes import written
+from karakasa.tables.large.table import LargeTable
 from karakasa.tables.table import Table
 from karakasa.tables.write import write_batches
 

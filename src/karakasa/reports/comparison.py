@@ -11,6 +11,7 @@ from karakasa.reports.scores import (
     score_axis,
     score_heading,
     score_text,
+    tolerance_text,
 )
 from karakasa.studies.comparison.results import Comparison, Result
 from karakasa.studies.comparison.terms import TERMS
@@ -118,6 +119,7 @@ def comparison_page(found: Comparison, name: str) -> str:
         not_run=not_run(found),
         method=method_of(found),
         choices=[(name_of(c), TERMS[c.protection], verdict(found, c), c) for c in found.choices],
+        tolerance=tolerance_text(found.metric, found.tolerance),
         draft_advice=DRAFT_ADVICE,
         address_advice=ADDRESS_ADVICE,
         picture=plot(lambda f: _draw(f, found, shown), alt, height=0.9 + 0.21 * len(shown)),

@@ -11,6 +11,7 @@ from karakasa.reports.scores import (
     score_axis,
     score_heading,
     score_text,
+    tolerance_text,
 )
 from karakasa.studies.curves import Curve, Point, Scores
 from karakasa.wording import percent
@@ -40,8 +41,7 @@ def table_of(curve: Curve) -> tuple[list[str], list[list[str]]]:
 
 def advice(curve: Curve) -> str:
     """The recommendation, in a sentence."""
-    size = f"{100 * curve.tolerance:g}"
-    amount = f"{size}%" if curve.metric == "rmse" else f"{size} point{'s' * (size != '1')}"
+    amount = tolerance_text(curve.metric, curve.tolerance)
     limit = f"{amount} of the original rows' {METRIC_NAMES[curve.metric]}"
     costs = [(point.cost.value, point.k) for point in curve.points if point.cost]
     if not costs:

@@ -15,6 +15,11 @@ def render(template: str, **context: object) -> str:
     return page.render(today=datetime.date.today(), version=version("karakasa"), **context)
 
 
+def _heading(text: str) -> str:
+    """A terminal table's heading, as a page writes it. A symbol such as k stays as it is."""
+    return text if len(text) == 1 else text[0].upper() + text[1:]
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -24,5 +29,5 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(counted=counted, number=number, percent=percent)
+    environment.filters.update(counted=counted, heading=_heading, number=number, percent=percent)
     return environment

@@ -31,6 +31,12 @@ def cost_heading(metric: Metric) -> str:
     return "cost, %" if metric == "rmse" else "cost, points"
 
 
+def tolerance_text(metric: Metric, tolerance: float) -> str:
+    """`1 point` of accuracy, or `1%` of RMSE."""
+    size = f"{100 * tolerance:g}"
+    return f"{size}%" if metric == "rmse" else f"{size} point{'s' * (size != '1')}"
+
+
 def cost_text(cost: Estimate | None) -> str:
     """A signed cost, with its interval in brackets."""
     return "" if cost is None else _hundredths(cost, "+z.1f")

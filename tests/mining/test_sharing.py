@@ -83,6 +83,12 @@ def test_a_file_of_rules_has_nobodys_own_values(cli, tmp_path):
     assert "under 5 people" in done.err
 
 
+def test_a_range_in_a_rule_does_not_start_at_one_persons_repeated_value():
+    frame = pl.DataFrame({"patient_id": range(40), "pay": range(101, 141)})
+    found = karakasa.mine.rules(pl.concat([frame] * 6), "pay", bins=2)
+    assert found.names == ["pay < 120.5", "pay >= 120.5"]
+
+
 def test_shared_rules_count_people():
     frame = pl.DataFrame({"job": JOBS + ["mayor"] * 6, "y": ["well"] * 20 + ["ill"] * 18})
     found = karakasa.mine.rules(frame.with_columns(patient_id=pl.Series([*range(32), *[99] * 6])))

@@ -6,6 +6,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
@@ -23,12 +24,13 @@ from karakasa.mining.item_counts import CountingItemsets, ItemRows, ItemsetCount
 from karakasa.mining.kmeans import Clusters, find_clusters
 from karakasa.mining.moments import Statistics, check_width, moments, summarise
 from karakasa.mining.rules import RuleSet
+from karakasa.mining.tree_counts import People
 from karakasa.mining.tree_growing import MIN_LEAF
 from karakasa.noise.corrected import CorrectedItemsets, corrected_statistics, corrected_table
 from karakasa.tables.encoding import encode
 from karakasa.tables.people import person_codes
 from karakasa.tables.read import TableLike, read_rows
-from karakasa.tables.schema import MAX_CODES, Schema, SchemaLike
+from karakasa.tables.schema import MAX_CODES, Numbers, Schema, SchemaLike
 from karakasa.tables.table import Names
 
 DEFAULT_BINS = 4
@@ -162,7 +164,13 @@ def _from_table(
         mined.notes.append("Every column is 0/1, so each is an item that a row holds or lacks.")
         return basket_forms.from_flags(pl.DataFrame(flags))
     declared = _in_bins(mined, names, bins, schema)
-    declared = mined.hide_rare(declared, None, MIN_LEAF, categories=False)
+    if any(
+        isinstance(c, Numbers) and not mined.is_declared(n) for n, c in declared.columns.items()
+    ):
+        people = None
+        with suppress(InputError):  # then no rule is shareable
+            people = _people(mined, None)
+        declared = mined.hide_rare(declared, people, MIN_LEAF, categories=False)
     if mined.has_noise(names):
         counts = CorrectedItemsets(mined.channels(declared))
         mined.notes.append(
@@ -184,17 +192,20 @@ def _from_columns(mined: MinedTable, items: str | None, basket: str | None) -> b
 
 def _safe_support(mined: MinedTable | None, basket: str | None, rows: int) -> float:
     """The share that is one row more than any `MIN_LEAF` - 1 people have together."""
-    people = None
-    if mined is not None:
-        basket = basket and mined.table.find(basket)
-        try:
-            people = person_codes(mined.table.frame, mined.person_key(besides=basket))
-        except InputError as doubt:
-            raise InputError(doubt.cause, "Leave only one of them in the table.") from None
-        if people is not None and basket:
-            people = people[mined.table.frame[basket].is_first_distinct().to_numpy()]
+    people = None if mined is None else _people(mined, basket and mined.table.find(basket))
     rows_each = np.ones(MIN_LEAF) if people is None else np.sort(np.bincount(people))
     return float(rows_each[1 - MIN_LEAF :].sum() + 1) / max(rows, 1)
+
+
+def _people(mined: MinedTable, basket: str | None) -> People:
+    """Whose each row is, or each basket."""
+    try:
+        people = person_codes(mined.table.frame, mined.person_key(besides=basket))
+    except InputError as doubt:
+        raise InputError(doubt.cause, "Leave only one of them in the table.") from None
+    if people is None or basket is None:
+        return people
+    return people[mined.table.frame[basket].is_first_distinct().to_numpy()]
 
 
 def _is_lists(data: object) -> bool:

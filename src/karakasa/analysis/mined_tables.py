@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from karakasa import progress
 from karakasa.analysis.drawn_values import draw_values, with_prefixes
 from karakasa.analysis.rare_values import safe_bins, without_rare
 from karakasa.analysis.sources import Source, open_source
@@ -106,11 +107,12 @@ class MinedTable:
 
     def declare(self, names: Sequence[str], *, bins: int, few: int = 0) -> Schema:
         """Each column as declared, or else as `infer_column` finds it."""
-        columns = {
-            name: self._declared.get(name)
-            or infer_column(self.table.frame[name], bins=bins, few=few)
-            for name in names
-        }
+        frame = self.table.frame
+        with progress.task("Finding each column's values"):
+            columns = {
+                name: self._declared.get(name) or infer_column(frame[name], bins=bins, few=few)
+                for name in names
+            }
         schema = Schema(columns=columns)
         checked = [n for n in names if n in self._declared and not self._is_noised(n)]
         if checked:

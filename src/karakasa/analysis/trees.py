@@ -6,7 +6,7 @@ from typing import get_args
 from karakasa.analysis.linear_training import is_quantity
 from karakasa.analysis.mined_tables import MinedTable
 from karakasa.analysis.sources import Source
-from karakasa.errors import InputError, check_choice
+from karakasa.errors import InputError, check_choice, refuse_options
 from karakasa.mining.tree import Tree
 from karakasa.mining.tree_counts import CountingAnswerer, People, RowCounts
 from karakasa.mining.tree_growing import MAX_LABELS, MIN_LEAF, TreeOptions, TreeTask, grow_tree
@@ -48,6 +48,8 @@ def train_tree(
     is_noisy = mined.has_noise([*features, target])
     if method is not None and not is_noisy:
         raise InputError("--method applies only to a noisy table.", "Leave it out.")
+    if is_noisy:
+        refuse_options("a noisy table", person=counting.person)
     depth = DEFAULT_DEPTH if is_noisy else TreeOptions.max_depth
     if min_leaf is None:
         # A schema's tree must be the one that two parties would grow from the same rows.

@@ -14,10 +14,11 @@ from karakasa.cli.options import (
     OPTIONAL_SCHEMA,
     OUTPUT,
     PERSON,
+    WEAK_EPSILON,
     check_table_output,
 )
 from karakasa.cli.parsing import choice, path
-from karakasa.cli.terminal import finish, show
+from karakasa.cli.terminal import finish, show, tell
 from karakasa.errors import InputError
 from karakasa.files import check_outputs, write_file
 from karakasa.tables.source import TableFile
@@ -71,6 +72,11 @@ def train(
         write_file(report, tree_page(trained), inputs=inputs)
     trained.save(output, inputs=inputs)
     if isinstance(trained, Tree):
+        if options["min_leaf"] is None and not manifest_path(data).exists():
+            tell(
+                "Small leaves take their parent's label. For exact ID3, in a file that is not "
+                "safe to share, add --min-leaf 1."
+            )
         return finish_tree(trained, as_json, output, report)
     return finish(
         as_json,
@@ -91,6 +97,8 @@ def _summary(model: "LinearModel") -> list[str]:
             f"It is differentially private for each row, at epsilon {model.epsilon:g}. Every "
             "further run on these rows spends that again. Its accuracy was not measured."
         )
+        if model.epsilon > WEAK_EPSILON:
+            lines.append(f"Above about {WEAK_EPSILON}, epsilon promises next to nothing.")
     quality = model.quality
     if quality is None:
         return lines

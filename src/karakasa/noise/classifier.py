@@ -11,6 +11,7 @@ from fractions import Fraction
 import numpy as np
 import polars as pl
 
+from karakasa import progress
 from karakasa.errors import InputError
 from karakasa.mining.features import Category, Matrix, Number, side_by_side, significant, unit_of
 from karakasa.mining.linear import LinearModel
@@ -75,10 +76,12 @@ def train_private(
     counted = (codes < labels.size) / np.sqrt(squares * (1 + 1e-9))
     positives = range(labels.size) if labels.size > 2 else [1]
     share = epsilon * (1 - _CENTRE_SHARE) / len(positives)
-    fitted = [
-        transform.T @ private_fit(rows, transform, np.where(codes == p, counted, -counted), share)
-        for p in positives
-    ]
+    fitted = []
+    with progress.task("Training", len(positives)) as advance:
+        for positive in positives:
+            signs = np.where(codes == positive, counted, -counted)
+            fitted.append(transform.T @ private_fit(rows, transform, signs, share))
+            advance(1)
     return LinearModel(
         target=target,
         labels=tuple(as_series(target, labels.values)),

@@ -6,6 +6,7 @@ from functools import reduce
 
 import numpy as np
 
+from karakasa import progress
 from karakasa.errors import InputError
 from karakasa.mining.apriori import too_many
 from karakasa.mining.crosstab import MAX_NOISY_CELLS, CrossTable, cross_table, table_shape
@@ -31,18 +32,17 @@ _BOOTSTRAP_BLOCKS = 200
 _MOMENT_BIAS_WEIGHT = 100
 
 
-def schema_of(channels: Mapping[str, Channel]) -> Schema:
-    return Schema(columns={name: channel.declared for name, channel in channels.items()})
-
-
 def _batches(rows: int, width: int) -> Iterator[slice]:
     step = max(1, _NUMBERS_AT_ONCE // width)
-    return (slice(start, start + step) for start in range(0, rows, step))
+    with progress.task("Correcting for the noise", rows) as advance:
+        for start in range(0, rows, step):
+            yield slice(start, start + step)
+            advance(step)
 
 
 def corrected_table(channels: Mapping[str, Channel]) -> CrossTable:
     """The cross-table of these columns' true values."""
-    schema = schema_of(channels)
+    schema = Schema(columns={name: channel.declared for name, channel in channels.items()})
     shape = table_shape(schema, MAX_NOISY_CELLS)
     corrections = [bin_correction(channel) for channel in channels.values()]
     rows = len(corrections[0].channel.reports)

@@ -97,8 +97,8 @@ def noisy_tree(
     # Limits count people, and a person may have been drawn several times.
     copies = len(codes[target]) / rows
     min_rows = options.min_rows or rows_to_split(rows)
-    limits = (max(1, round(limit * copies)) for limit in (min_rows, options.min_leaf))
-    task = TreeTask(schema, target, replace(options, min_rows=next(limits), min_leaf=next(limits)))
+    min_rows, min_leaf = (max(1, round(limit * copies)) for limit in (min_rows, options.min_leaf))
+    task = TreeTask(schema, target, replace(options, min_rows=min_rows, min_leaf=min_leaf))
     table = Encoded(schema, codes)
     counts = _LocalCounts(task, table, channels) if method == "local" else RowCounts(task, table)
     return grow_tree(task, CountingAnswerer(counts))

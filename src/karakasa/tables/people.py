@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from karakasa.errors import InputError
 from karakasa.tables.identifiers import Finding, Identifier, Link
 from karakasa.tables.kinds.labels import folded
+from karakasa.tables.positions import positions
 
 Key: TypeAlias = tuple[str, ...]
 
@@ -32,6 +33,8 @@ def person_codes(rows: pl.DataFrame, key: Sequence[str]) -> NDArray[np.int32] | 
 
 def dense_codes(values: pl.Series) -> NDArray[np.int32]:
     """Each value's rank among the different values, from 0. A blank comes first."""
+    if values.dtype == pl.String:  # ranking would sort every row's text
+        return positions(values, values.unique().sort())
     ranks = values.rank("dense").cast(pl.Int32)
     return (ranks.fill_null(0) if values.has_nulls() else ranks - 1).to_numpy()
 

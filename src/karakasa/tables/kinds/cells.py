@@ -69,7 +69,7 @@ class Cells:
         self.first = self._cells[: 10 * _GLIMPSE].drop_nulls()[:_GLIMPSE]
         check_cell_length(name, self.first)
         spellings = dict.fromkeys(self.first.to_list())
-        self.seldom_repeat = len(spellings) > _GLIMPSE // 2
+        self.seldom_repeat = len(spellings) > _GLIMPSE // 2 and _are_varied(self._cells[:20_000])
         self.hold_words = any(_WORD.fullmatch(cell) and not is_blank(cell) for cell in spellings)
 
     @cached_property
@@ -81,7 +81,7 @@ class Cells:
     def distinct(self) -> pl.Series:
         """Every spelling that occurs."""
         if self._distinct is None:
-            self._distinct = self._cells.unique().drop_nulls()
+            self._distinct = distinct(self._cells).drop_nulls()
             check_cell_length(self.name, self._distinct)
         return self._distinct
 
@@ -111,6 +111,15 @@ class Cells:
 
     def _among(self, spellings: pl.Series) -> pl.Series:
         return self._cells.is_in(spellings.implode()).fill_null(False)
+
+
+def _are_varied(texts: pl.Series) -> bool:
+    return texts.hash().n_unique() > len(texts) // 4
+
+
+def distinct(texts: pl.Series) -> pl.Series:
+    """`texts.unique()` in half the time. Among a million, two share a hash in 1 of 10^7 tables."""
+    return texts.gather(texts.hash().arg_unique())
 
 
 def is_blank(text: str) -> bool:

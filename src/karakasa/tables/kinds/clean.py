@@ -24,8 +24,8 @@ _ISO = {
 }
 _INTEGER = "^-?(0|[1-9][0-9]{0,17})$"
 _DECIMAL = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,30})?$"
-# ASCII in one letter case, with no padding, escape or error value: nothing can merge or change.
-_ONE_CASE = ["^[0-9A-Z]([ -`]*[!-`])?$", "^[0-9a-z]([ -@_a-z]*[!-@_a-z])?$"]
+# ASCII in one letter case, with no padding, escape, error value or final stop: nothing can change.
+_ONE_CASE = ["^[0-9A-Z]([ -`]*[!-\\-/-`])?$", "^[0-9a-z]([ -@_a-z]*[!-\\-/-@_a-z])?$"]
 
 
 def read_if_clean(cells: Cells, wanted: Kind | None) -> Reading | None:

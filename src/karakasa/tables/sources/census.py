@@ -1,4 +1,4 @@
-"""One pass over the bytes of a delimited file, counting what `regular` needs for its proof."""
+"""Counting, in the bytes of a delimited file, what `regular` needs for its proof."""
 
 import re
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from karakasa.threads import in_threads
 
 _BLOCK = 1 << 19  # small enough to stay in the processor's cache
 _BLOCKS_PER_TASK = 32
-_QUOTE, _LF, _CR, _ZERO, _PLUS = b'"\n\r0+'
+_QUOTE, _LF, _CR, _ZERO, _PLUS, _COMMA = b'"\n\r0+,'
 
 Bytes = NDArray[np.uint8]
 
@@ -20,17 +20,16 @@ Bytes = NDArray[np.uint8]
 class Census:
     """What the records' bytes hold."""
 
-    separators: int = 0
     code_starts: int = 0
     quotes: int = 0
 
 
-def code_start(separator: str) -> str:
-    """What `Census.code_starts` counts, as a pattern to count in a cell.
+def code_starts(separator: str) -> list[str]:
+    """What `Census.code_starts` counts, as patterns to count in a cell.
 
-    A number may follow white space or a quote, which are all at or below the quote in ASCII.
+    A number may follow white space or a quote, which are all below the comma in ASCII.
     """
-    return rf"(^|[\x00-\x22{re.escape(separator)}])(0[0-9]|\+)"
+    return [rf"(^|[\x00-,{re.escape(separator)}]){start}" for start in ("0[0-9]", r"\+")]
 
 
 def start_of_records(content: mmap | bytes, skip_lines: int) -> int | None:
@@ -45,21 +44,21 @@ def start_of_records(content: mmap | bytes, skip_lines: int) -> int | None:
 
 def count_lines(content: mmap | bytes, start: int) -> int | None:
     """None if some line is long enough to hold an overlong cell."""
-    data, stretch = np.frombuffer(content, np.uint8), _BLOCK * _BLOCKS_PER_TASK
+    counts = count_by_block(content, start, len(content), "\n")
+    return sum(counts) if all(counts[:-1]) else None
+
+
+def count_by_block(content: mmap | bytes, start: int, end: int, character: str) -> list[int]:
+    """How often an ASCII character occurs in each block of a stretch."""
+    data, stretch = np.frombuffer(content, np.uint8)[:end], _BLOCK * _BLOCKS_PER_TASK
 
     def count(first: int) -> list[int]:
         flags = np.empty(_BLOCK, np.bool_)
-        blocks = (data[at : at + _BLOCK] for at in range(first, first + stretch, _BLOCK))
-        return [
-            np.count_nonzero(np.equal(block, _LF, out=flags[: len(block)])) or len(block) < _BLOCK
-            for block in blocks
-            if len(block)
-        ]
+        blocks = (data[at : at + _BLOCK] for at in range(first, min(first + stretch, end), _BLOCK))
+        found = (np.equal(block, ord(character), out=flags[: len(block)]) for block in blocks)
+        return [int(np.count_nonzero(each)) for each in found]
 
-    counts = [
-        lines for some in in_threads(count, range(start, len(data), stretch)) for lines in some
-    ]
-    return int(sum(counts)) if all(counts) else None
+    return [each for some in in_threads(count, range(start, end, stretch)) for each in some]
 
 
 def take_census(content: mmap | bytes, start: int, separator: str) -> Census | None:
@@ -95,11 +94,9 @@ def _add_block(
     is_code &= where(_ZERO)
     if holds(_PLUS):
         is_code |= where(_PLUS)
-    starts_cell = np.equal(before, mark, out=flags)
-    # These are the separators one byte back, so the block's ends need correcting.
-    census.separators += int(np.count_nonzero(starts_cell))
-    census.separators += int(here[-1] == mark) - int(before[0] == mark)
-    starts_cell |= np.less_equal(before, _QUOTE, out=spare)
+    starts_cell = np.less_equal(before, _COMMA, out=flags)
+    if mark > _COMMA:
+        starts_cell |= np.equal(before, mark, out=spare)
     is_code &= starts_cell
     census.code_starts += int(np.count_nonzero(is_code))
 

@@ -1,6 +1,6 @@
 """Reading a delimited file with Polars, and proving from its bytes that nothing was lost.
 
-One pass over the bytes checks the quoting and line endings, and counts two things:
+The quoting and line endings are checked, and two things are counted:
 
 - Separators. Polars refuses a row with too many fields. So if the file has exactly as many as full
   rows and the text cells account for, no row has too few.
@@ -20,7 +20,8 @@ from karakasa.tables.body import Body, find_body
 from karakasa.tables.kinds.numbers import EXACT_IN_FLOAT
 from karakasa.tables.sources.census import (
     Census,
-    code_start,
+    code_starts,
+    count_by_block,
     count_lines,
     start_of_records,
     take_census,
@@ -54,7 +55,7 @@ def read_regular(
             continue
         body = find_body(rows, header, foot_of=text.count_foot)
         if types == all_text or _numbers_are_exact(rows, body, census, separator):
-            return body if _rows_are_full(rows, body, census, separator, content) else None
+            return body if _rows_are_full(rows, body, census, separator, content, start) else None
     return None
 
 
@@ -80,14 +81,14 @@ def _numbers_are_exact(rows: pl.DataFrame, body: Body, census: Census, separator
     floats = rows.lazy().select((pl.col(pl.Float64).abs() < EXACT_IN_FLOAT).all()).collect()
     if not all(column.item() for column in floats):
         return False
-    start = code_start(separator)
+    starts = code_starts(separator)
     texts = rows.select(pl.col(pl.String))
     # Text cannot hold more than the file does, so the likely columns are often proof enough.
-    likely = [column.name for column in texts[:200] if column.str.contains(start).any()]
-    if _usual_code_starts(texts.select(likely)) == census.code_starts:
-        return True
-    tries = (texts.select(likely), texts)
-    return any(_occurrences(columns, start) == census.code_starts for columns in tries)
+    likely = texts.select(c.name for c in texts[:200] if c.str.contains("|".join(starts)).any())
+    return _usual_code_starts(likely) == census.code_starts or any(
+        sum(_occurrences(columns, start) for start in starts) == census.code_starts
+        for columns in (likely, texts)
+    )
 
 
 def _usual_code_starts(texts: pl.DataFrame) -> int:
@@ -105,18 +106,25 @@ def _only_blanks(rows: pl.DataFrame, body: Body) -> bool:
 
 
 def _rows_are_full(
-    rows: pl.DataFrame, body: Body, census: Census, separator: str, content: mmap | bytes
+    rows: pl.DataFrame,
+    body: Body,
+    census: Census,
+    separator: str,
+    content: mmap | bytes,
+    start: int,
 ) -> bool:
     """Rows of the footer may be short, so their lines are left out of the count."""
+    above = rows.head(rows.height - body.foot_rows)
+    if not above.to_series(-1).has_nulls():  # as Polars would have padded a short row with
+        return True
     foot = rows.tail(body.foot_rows).select(pl.col(pl.String))
     if any(column.str.contains("\n").any() for column in foot):
         return False
     end = len(content) - (content[-1:] == b"\n")
     for _ in range(body.foot_rows):
         end = content.rfind(b"\n", 0, end)
-    above = rows.head(rows.height - body.foot_rows)
     between_cells = above.height * (rows.width - 1)
-    surplus = census.separators - content[end:].count(separator.encode()) - between_cells
+    surplus = sum(count_by_block(content, start, end, separator)) - between_cells
     if not census.quotes:
         return surplus == 0
     return _occurrences(above.select(pl.col(pl.String)), re.escape(separator)) == surplus

@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
@@ -131,9 +131,13 @@ class Served:
         return 1024 * int(status.partition("VmHWM:")[2].split()[0])
 
 
+def _homes_in(folder: str):
+    return patch.dict(os.environ, XDG_CACHE_HOME=folder, XDG_STATE_HOME=folder)
+
+
 @contextmanager
 def _served(count: int, columns) -> Iterator[Served]:
-    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, XDG_CACHE_HOME=folder):
+    with tempfile.TemporaryDirectory() as folder, _homes_in(folder):
         home = Path(folder)
         report("create", f"{timed(lambda: _create(home, columns, count), 1)[0]:.1f} s")
         _rows(columns, count).write_parquet(home / "answers.parquet")
@@ -162,10 +166,13 @@ def hundred_thousand():
     stored, in_memory = tenseal["load_and_add"] * count, tenseal["add"] * count
     report("TenSEAL", f"{stored:.1f} s to load and add, {in_memory:.2f} s to add if in memory")
     with _served(count, MIXED) as served:
-        for which, columns in (("first", "q0,q1"), ("later", "q2,q3")):
-            done = served.ask("table", "--columns", columns, "--epsilon", 1)
-            ratio = stored / done.seconds
-            report(f"{which} 4 x 4 table", f"{served.describe(done)}, {ratio:.1f}x", ratio >= 2)
+        first = served.ask("table", "--columns", "q0,q1", "--epsilon", 1)
+        later = (served.ask("table", "--columns", f"q2,q{n}", "--epsilon", 1) for n in (3, 4, 5))
+        best = min(later, key=lambda done: done.seconds)
+        for which, done, peer in (("first", first, stored), ("later", best, in_memory)):
+            ratios = f"{stored / done.seconds:.1f}x, {in_memory / done.seconds:.2f}x if in memory"
+            figures = f"{served.describe(done)}; {ratios}"
+            report(f"{which} 4 x 4 table", figures, peer >= 2 * done.seconds)
         analyst = survey.Analyst(
             served.home / "study/survey.toml",
             served.home / "sealed",
@@ -186,24 +193,13 @@ def hundred_thousand():
 
 
 def million():
-    """1,000,000 records of 20 choices, in memory, through Python."""
-    count = 1_000_000
-    with tempfile.TemporaryDirectory() as folder:
-        home = Path(folder)
-        seconds, made = timed(lambda: _create(home, CHOICES, count), 1)
-        report("create", f"{seconds:.1f} s")
-        rows, codes = _rows(CHOICES, count), home / "study/invitations.txt"
-        seconds, records = timed(lambda: survey.answer(made, rows, invitations=codes), 1)
-        report("answer", f"{seconds:.1f} s")
-        with _serving(home) as served:
-            analyst = survey.Analyst(
-                made, records, key=home / "analyst.key", connect=served.address
-            )
-            for which, columns in (("first", "q0,q1"), ("later", "q2,q3")):
-                seconds, outcome = timed(partial(analyst.table, columns, epsilon=1), 1)
-                report(f"{which} 4 x 4 table", f"{seconds:.1f} s, {outcome.people:,} people")
-            ledger = (home / "study/ledger.sqlite").stat().st_size
-            report("service", f"{served.peak_bytes() / 1e6:,.0f} MB, ledger {ledger / 1e6:.1f} MB")
+    """Whole commands on 1,000,000 files of 20 choices."""
+    with _served(1_000_000, CHOICES) as served:
+        for which, columns in (("first", "q0,q1"), ("later", "q2,q3")):
+            done = served.ask("table", "--columns", columns, "--epsilon", 1)
+            report(f"{which} 4 x 4 table", served.describe(done))
+        ledger = (served.home / "study/ledger.sqlite").stat().st_size
+        report("service", f"{served.peak_bytes() / 1e6:,.0f} MB, ledger {ledger / 1e6:.1f} MB")
 
 
 CASES = [sealing, hundred_thousand, million]

@@ -100,9 +100,9 @@ def test_few_people_are_withheld_and_how_few_does_not_show(sizes):
         seen.append((matched(ours, listed(range(start, start + 20)), sum="v"), sizes()))
     assert seen[0] == seen[1]
     assert {(got.count, got.sum) for got in seen[0][0]} == {(None, None)}
-    mostly_blank = listed(range(20), v=[5] * 4 + [None] * 16)
-    got = matched(mostly_blank, listed(range(20)), sum="v")[1]
-    assert (got.count, got.sum) == (20, None)
+    for nothing in (None, 0):
+        got = matched(listed(range(20), v=[5] * 4 + [nothing] * 16), listed(range(20)), sum="v")[1]
+        assert (got.count, got.sum) == (20, None)
     with pytest.raises(InputError, match="too short to hide in"):
         joint.match(listed([1]), None, on="id", count_only=True)
 

@@ -23,19 +23,38 @@ def test_a_table_counts_every_person(study, columns):
     assert outcome.traffic.received > 600
 
 
-@pytest.mark.parametrize("word", [np.uint16, np.uint32, np.uint64])
-def test_every_width_of_word_gives_the_same_counts(study, monkeypatch, word):
-    monkeypatch.setattr(counting.Counting, "words", (word,))
+@pytest.mark.parametrize("size", [2, 4, 8])
+def test_every_width_of_word_gives_the_same_counts(study, monkeypatch, size):
+    monkeypatch.setattr(counting.Counting, "word_sizes", (size,))
     monkeypatch.setattr(queries, "_PEOPLE_MOST", 250)
     monkeypatch.setattr(gates, "_BLOCKS_AT_ONCE", 750)
     table = study.analyst().table("smoker,region,ill", epsilon=HUGE).result
     assert counts(table) == Counter(study.rows.select("smoker", "region", "ill").rows())
 
 
+@pytest.mark.parametrize("width", [6, 11, 16, 256])
+def test_wide_questions_are_counted_through_their_digits(start, width):
+    values = {"wide": {"values": list(range(width))}, "only": {"values": ["x"]}}
+    rows = pl.DataFrame({"wide": [*range(width), *range(0, width, 3), 1, 1], "only": "x"})
+    analyst = start(rows, schema={"version": 1, "columns": values}).analyst()
+    outcome = analyst.table(epsilon=HUGE)
+    assert counts(outcome.result) == Counter(rows.rows())
+    assert outcome.traffic.received < 300 * width * len(rows)
+
+
 def test_a_word_has_room_for_everyone_and_the_noise(study):
     prepared = queries.Table(wires=(0,)).prepare(study.survey.wiring)
     cases = [(65_000, 10**6), (65_500, 10**6), (100, 1000)]
-    assert [prepared.word(*case) for case in cases] == [np.uint16, np.uint32, np.uint32]
+    assert [prepared.word_bytes(*case) for case in cases] == [2, 4, 4]
+
+
+def test_counts_past_half_of_a_narrow_word_do_not_wrap(study, monkeypatch):
+    run = counting.Counting.run
+    monkeypatch.setattr(counting.Counting, "run", lambda *given: run(*given) * 100)
+    with study.inquiry() as (inquiry, _):
+        inquiry.pay("hundredfold", 10**13)
+        found, _ = inquiry.run(queries.Table(wires=(4,)), 10**13, most=60_000)
+    assert found[0] == 100 * (study.rows["ill"] == "no").sum() > 2**15
 
 
 def test_numbers_are_counted_in_their_bins(study):

@@ -27,6 +27,7 @@ _TASK = together(ONE_ROW_EACH, LINK, JSON, DATA)
 @joint.command()
 @_SCHEMA
 @TARGET
+@COLUMNS
 @OPTIONAL_OUTPUT
 @findings.tree_limits()
 @_TASK
@@ -48,7 +49,7 @@ def tree(data: TableFile, link: "Link", output: Path | None, as_json: bool, **op
 @_SCHEMA
 @COLUMNS
 @findings.rule_limits()
-@click.option("--counts", is_flag=True, help="Also reveal support, confidence and lift.")
+@click.option("--counts", is_flag=True, help="Also reveal rounded support, confidence and lift.")
 @_MIN_PEOPLE
 @_TASK
 def rules(as_json: bool, **options: Any) -> None:

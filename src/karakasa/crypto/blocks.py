@@ -5,6 +5,7 @@ A block is the last axis, of length 2, of a uint64 array. Bits count from the le
 
 import math
 import os
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +15,11 @@ from numpy.typing import NDArray
 Words: TypeAlias = NDArray[np.uint64]
 Blocks: TypeAlias = NDArray[np.uint64]
 Bits: TypeAlias = NDArray[np.uint8]
+
+
+def parts(count: int, size: int) -> Iterator[slice]:
+    """Cut a list into parts of `size`. Two sides that share both numbers cut in the same places."""
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 
 def random_words(*shape: int) -> Words:

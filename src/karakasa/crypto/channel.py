@@ -7,7 +7,6 @@ import struct
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from types import TracebackType
 from typing import Any, NoReturn, Self, TypeVar
 
 import numpy as np
@@ -95,7 +94,7 @@ class Channel:
 
     def send(self, message: bytes | NDArray[Any]) -> None:
         """Send bytes, or the raw content of an array, as one frame."""
-        body = memoryview(message if isinstance(message, bytes) else np.ascontiguousarray(message))
+        body = memoryview(message if isinstance(message, bytes) else message.ravel().data)
         if body.nbytes > MAX_FRAME_BYTES:
             raise ValueError(f"a frame holds at most {MAX_FRAME_BYTES:,} bytes")
         self._send_frame(DATA, body)
@@ -158,9 +157,7 @@ class Channel:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, _kind: object, _error: BaseException | None, _trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()
 
     def _send_frame(self, kind: int, body: memoryview) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from karakasa import progress
-from karakasa.crypto.blocks import Words, random_words, to_bits
+from karakasa.crypto.blocks import Words, parts, random_words, to_bits
 from karakasa.crypto.transfer import Receiver, Sender
 
 _WIDTHS = (64, 7, 3)
@@ -47,6 +47,6 @@ def take_sum(receiver: Receiver, words: Words, length: int) -> Words:
 
 def _parts(count: int) -> Iterator[slice]:
     with progress.task("Comparing the hidden ids", count) as advance:
-        for start in range(0, count, _AT_ONCE):
-            yield slice(start, start + _AT_ONCE)
-            advance(_AT_ONCE)
+        for part in parts(count, _AT_ONCE):
+            yield part
+            advance(part.stop - part.start)

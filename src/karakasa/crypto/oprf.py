@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from karakasa import progress
-from karakasa.crypto.blocks import Blocks, Permutation, TweakedHash, Words, transpose
+from karakasa.crypto.blocks import Blocks, Permutation, TweakedHash, Words, parts, transpose
 from karakasa.crypto.transfer import Session
 
 # Two codewords differ in under 128 of 512 places with a probability below 2^-100.
@@ -42,8 +42,7 @@ def learn(session: Session, items: Blocks) -> Blocks:
     end, function = session.new_chooser(CODE_BITS, 1), _Function(session.hash, len(items))
     values = np.empty_like(items)
     with progress.task("Hiding the ids", len(items)) as advance:
-        for start in range(0, len(items), _AT_ONCE):
-            bins = slice(start, start + _AT_ONCE)
+        for bins in parts(len(items), _AT_ONCE):
             rows = end.extend(transpose(function.encode(items[bins])))
             values[bins] = function.finish(rows, bins)
             advance(len(rows))
@@ -57,15 +56,14 @@ class Keys:
         end = session.new_holder(CODE_BITS, 1)
         self._function, self._offset = _Function(session.hash, bins), end.offset
         self._rows = np.empty((bins, CODE_BITS // 64), np.uint64)
-        for start in range(0, bins, _AT_ONCE):
-            self._rows[start : start + _AT_ONCE] = end.extend(min(_AT_ONCE, bins - start) // 64)
+        for part in parts(bins, _AT_ONCE):
+            self._rows[part] = end.extend((part.stop - part.start) // 64)
 
     def evaluate(self, items: Blocks, bins: NDArray[np.int64]) -> Blocks:
         """F_bins[k, j](items[j]), for each row k of bins."""
         values = np.empty((*bins.shape, 2), np.uint64)
         with progress.task("Hiding the ids", len(items)) as advance:
-            for start in range(0, len(items), _AT_ONCE):
-                part = slice(start, start + _AT_ONCE)
+            for part in parts(len(items), _AT_ONCE):
                 masked = self._function.encode(items[part]) & self._offset
                 for row, chosen in zip(values, bins[:, part], strict=True):
                     rows = self._rows.take(chosen, axis=0) ^ masked

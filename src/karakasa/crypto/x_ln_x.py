@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from karakasa.crypto.blocks import Words, random_words, to_bits
+from karakasa.crypto.blocks import Words, parts, random_words, to_bits
 from karakasa.crypto.transfer import Session
 
 MAX_COUNT = 1 << 24
@@ -65,8 +65,7 @@ def shares(session: Session, own: NDArray[Any]) -> Words:
         raise ValueError(f"counts must lie between 0 and {MAX_COUNT:,}")
     result = np.empty(counts.size, np.uint64)
     side = _offer if session.leads else _evaluate
-    for start in range(0, counts.size, COUNTS_AT_ONCE):
-        batch = slice(start, start + COUNTS_AT_ONCE)
+    for batch in parts(counts.size, COUNTS_AT_ONCE):
         result[batch] = side(session, counts[batch])
     return result.reshape(own.shape)
 
@@ -74,8 +73,7 @@ def shares(session: Session, own: NDArray[Any]) -> Words:
 def _offer(session: Session, counts: NDArray[np.float64]) -> Words:
     masks = random_words(len(counts), 2)
     rows = np.empty((len(counts), len(_STARTS), 2), np.uint64)
-    for start in range(0, len(counts), _FITS_AT_ONCE):
-        part = slice(start, start + _FITS_AT_ONCE)
+    for part in parts(len(counts), _FITS_AT_ONCE):
         rows[part] = _masked_rows(counts[part], masks[part])
     session.sender.table(rows)
     mask_bits = np.hstack([to_bits(field.read(masks), field.width) for field in _FIELDS])

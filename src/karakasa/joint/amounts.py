@@ -16,8 +16,8 @@ from karakasa.joint.totals import at_least
 DECIMALS = 9
 LARGEST = 10**20  # with the decimals 97 bits, so 2^25 of them fit in 128
 
-# A payload is 1, then whether the id has a value, then the value in 32-bit limbs of two's
-# complement. Sums of limbs cannot fill a word.
+# A payload is 1, then whether the id has a value other than 0, then the value in 32-bit limbs of
+# two's complement. Sums of limbs cannot fill a word.
 COUNT_WORDS, SUM_WORDS = 2, 6
 _LIMB_BITS, _SUM_BITS = 32, 128
 _EXACT = Context(prec=60)
@@ -37,8 +37,8 @@ def payloads(ids: Ids, column: str | None) -> Words:
     packed = b"".join(unit.to_bytes(_SUM_BITS // 8, "little", signed=True) for unit in units)
     rows = np.zeros((len(ids), SUM_WORDS), np.uint64)
     rows[:, 0] = 1
-    rows[ids.positions[cells.is_not_null().to_numpy()], 1] = 1
     limbs = np.frombuffer(packed, np.uint32).reshape(len(cells), -1).astype(np.uint64)
+    rows[ids.positions[limbs.any(axis=1)], 1] = 1  # among zeros, a sum is one person's value
     for place, limb in enumerate(limbs.T, start=2):
         np.add.at(rows[:, place], ids.positions, limb)
     return rows

@@ -6,7 +6,7 @@ import numpy as np
 
 from karakasa import progress
 from karakasa.crypto import arithmetic, x_ln_x
-from karakasa.crypto.blocks import Words
+from karakasa.crypto.blocks import Words, parts
 from karakasa.crypto.garbling import Wires, open_circuit, out_of_step
 from karakasa.crypto.transfer import Session
 from karakasa.errors import InputError
@@ -116,8 +116,8 @@ class JointAnswerer:
         decisions: list[Decision] = [Leaf(label) for label in labels.tolist()]
         to_split = np.flatnonzero(splits)
         step = max(1, _COUNTS_AT_ONCE // max(1, _counts_a_node(self._task)))
-        for start in range(0, len(to_split), step):
-            nodes = to_split[start : start + step]
+        for part in parts(len(to_split), step):
+            nodes = to_split[part]
             scores = self._score_shares(nodes, allowed[nodes])
             best = self._first_near_best(scores, own[nodes].sum(axis=1), allowed[nodes])
             for node, split in zip(nodes.tolist(), best.tolist(), strict=True):
@@ -130,8 +130,9 @@ class JointAnswerer:
         """Reveal, for each node, either that it is split or its label."""
         circuit, step = self._circuit, max(1, _LABEL_COUNTS_AT_ONCE // own.shape[1])
         parents = np.array([node.parent for node in level.nodes])
-        parts = [slice(start, start + step) for start in range(0, len(own), step)]
-        judged = np.hstack([self._judge(own[part], parents[part]) for part in parts])
+        judged = np.hstack(
+            [self._judge(own[part], parents[part]) for part in parts(len(own), step)]
+        )
         splits, self._labels_above = judged[0] * has_candidates[:, None], judged[1:]
         labels = circuit.both(self._labels_above, circuit.invert(splits))
         answers = arithmetic.reveal(circuit, np.concatenate([splits[None], labels]))

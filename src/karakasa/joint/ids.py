@@ -78,8 +78,9 @@ def read_ids(data: TableLike, on: str | Sequence[str]) -> Ids:
         )
     if skipped := joined.height - kept.height:
         progress.announce(f"Rows with a blank id match nothing: {skipped:,}.")
-    encoded = distinct["id"].cast(pl.Binary).to_list()
-    digests = b"".join([hashlib.blake2s(text).digest() for text in encoded])
+    with progress.task("Hashing the ids"):
+        encoded = distinct["id"].cast(pl.Binary).to_list()
+        digests = b"".join([hashlib.blake2s(text).digest() for text in encoded])
     rows = kept["row"].to_numpy().astype(np.int64)
     positions = np.searchsorted(distinct["row"].to_numpy(), first.to_numpy())
     facts: dict[str, tuple[str, ...]] = {

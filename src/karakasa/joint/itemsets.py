@@ -7,6 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from karakasa.crypto import arithmetic
+from karakasa.crypto.blocks import parts
 from karakasa.crypto.garbling import Wires, open_circuit
 from karakasa.crypto.transfer import Session
 from karakasa.joint.link import Link
@@ -129,8 +130,8 @@ class JointItemsets:
         return arithmetic.not_negative(self._circuit, q * own - p * among, q * MAX_POOLED)
 
     def _ask(self, count: int, question: Callable[[slice], Wires]) -> Flags:
-        parts = (slice(start, start + _AT_ONCE) for start in range(0, count, _AT_ONCE))
-        return self._circuit.reveal(np.concatenate(list(map(question, parts)))).astype(bool)
+        answers = np.concatenate(list(map(question, parts(count, _AT_ONCE))))
+        return self._circuit.reveal(answers).astype(bool)
 
 
 def _check_size(questions: int) -> None:

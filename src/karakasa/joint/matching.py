@@ -151,8 +151,8 @@ def _reveals(shows_ids: bool, sum: str | None, learner: Learner, least: int) -> 
     if sum is not None:
         lines.append(
             f"to {whom}, the sum of {sum} over those ids, if at least {least} of them have a value "
-            "on each side that has the column; such a side may tell from a sum of few or unusual "
-            "values whose they are"
+            "other than 0 on each side that has the column; such a side may tell from a sum of few "
+            "or unusual values whose they are"
         )
     return [*lines, "no id"]
 

@@ -107,7 +107,8 @@ def meet(
     with link.open([*terms.command, *own_options]) as channel:
         start = time.perf_counter()
         terms.agree(channel)
-        result = work(Session(channel, leads=link.listen is not None))
+        with progress.task("Working with the other side"):
+            result = work(Session(channel, leads=link.listen is not None))
         channel.send(b"")  # so that neither side reports a success that the other did not have
         channel.receive_exactly(0)
     return Outcome(result, tuple(reveals), time.perf_counter() - start, channel.traffic)

@@ -22,7 +22,7 @@ def hides_everyone(values: Floats, min_people: int) -> bool:
         return bool((counts >= min_people).all())
     few = min(min_people - 1, (len(values) - 1) // 2)
     squares = (values - np.median(values)) ** 2
-    return _sum_of_largest(squares, few) < _NEARLY_ALL * squares.sum()
+    return _sum_of_largest(squares, few) < _NEARLY_ALL * float(squares.sum())
 
 
 def isolating(values: Floats, min_people: int) -> Flags:

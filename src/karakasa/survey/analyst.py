@@ -25,7 +25,7 @@ from karakasa.mining.crosstab import (
 from karakasa.mining.moments import Statistics, check_width
 from karakasa.mining.rules import RuleSet
 from karakasa.mining.tree import Tree
-from karakasa.mining.tree_growing import TreeOptions
+from karakasa.mining.tree_growing import MIN_LEAF, TreeOptions
 from karakasa.survey.batch import Batch, SealedLike
 from karakasa.survey.describing import describe
 from karakasa.survey.growing import DEFAULT_DEPTH, Growing
@@ -135,10 +135,10 @@ class Analyst:
         min_rows: int | None = None,
         min_leaf: int | None = None,
     ) -> Outcome[Tree]:
-        """A decision tree. By default `min_leaf` is the size of the noise in a leaf's counts."""
+        """A decision tree. By default `min_leaf` is 5, or the noise in a count if that is more."""
         target, cost = self.survey.find(target), millionths(epsilon)
         schema = self._in_order([*self.survey.select(columns).columns, target])
-        options = TreeOptions(max_depth, min_rows, 1 if min_leaf is None else min_leaf)
+        options = TreeOptions(max_depth, min_rows, MIN_LEAF if min_leaf is None else min_leaf)
         growing = Growing(self.survey, schema, target, options, cost, floor_leaves=min_leaf is None)
         plan = ["tree", target, list(schema.columns), asdict(growing.task.options)]
         return self._ask(plan, cost, growing.grow)

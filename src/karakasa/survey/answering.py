@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from karakasa import progress
-from karakasa.crypto.blocks import random_words
+from karakasa.crypto.blocks import parts, random_words
 from karakasa.errors import InputError, OutputError
 from karakasa.files import PathLike
 from karakasa.survey.invitations import InvitationsLike, first_invitations
@@ -44,10 +44,10 @@ def answer(
     """
     survey = read_survey(survey)
     codes, numbers = _coded(survey, answers, Counting(person, count_rows))
-    invited = first_invitations(survey, invitations, len(codes))
+    with progress.task("Reading the invitations"):
+        invited = first_invitations(survey, invitations, len(codes))
 
-    def seal_from(start: int) -> list[bytes]:
-        part = slice(start, start + _ROWS_AT_ONCE)
+    def seal_part(part: slice) -> list[bytes]:
         values = map(survey.wiring.values, codes[part].tolist(), numbers[part].tolist())
         seeds = random_words(len(invited[part]), 2)
         letters = Seeds(survey, seeds).letters(np.array(list(values)))
@@ -55,7 +55,7 @@ def answer(
 
     records: list[bytes] = []
     with progress.task("Sealing", len(codes)) as advance:
-        for sealed in in_threads(seal_from, range(0, len(codes), _ROWS_AT_ONCE)):
+        for sealed in in_threads(seal_part, parts(len(codes), _ROWS_AT_ONCE)):
             records += sealed
             advance(len(sealed))
     if output is not None:

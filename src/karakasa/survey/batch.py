@@ -9,12 +9,13 @@ from typing import TypeAlias
 import numpy as np
 
 from karakasa import progress
+from karakasa.crypto.blocks import parts
 from karakasa.crypto.identity import Identity
 from karakasa.errors import CheckFailedError, InputError
 from karakasa.files import PathLike, reading
-from karakasa.survey.cache import STAMP_BYTES, Cache, row_type, stamp
+from karakasa.survey.cache import Cache, row_type, stamp
 from karakasa.survey.gates import Indices
-from karakasa.survey.messages import MAX_RECORDS, UNSEALED_AT_ONCE, parts
+from karakasa.survey.messages import MAX_RECORDS, UNSEALED_AT_ONCE
 from karakasa.survey.sealing import BOX_BYTES, ENVELOPE_BYTES, HEADER_BYTES, header, letter_bytes
 from karakasa.survey.terms import Survey
 from karakasa.threads import in_threads
@@ -83,7 +84,7 @@ class Batch:
         self._rows, self.checked = np.zeros(count, self._rows.dtype), np.zeros(count, bool)
 
     def _read_folder(self, folder: Path) -> None:
-        paths = _files(folder)
+        paths = _files(folder.absolute())
         self._make_room(len(paths))
         if self._cache:
             with reading(folder):
@@ -97,9 +98,9 @@ class Batch:
         places = np.array([place_of.get(own, -1) for own in stamps], np.intp)
         self.checked = places >= 0
         if len(known):
-            known.take(places, out=self._rows, mode="clip")
+            self._rows = known.take(places)
             self._rows[~self.checked] = np.zeros((), known.dtype)
-        self._rows["stamp"] = np.frombuffer(b"".join(stamps), f"V{STAMP_BYTES}")
+        self._rows["stamp"] = np.frombuffer(b"".join(stamps), known.dtype["stamp"])
         self._cached = len(known) if self.checked.sum() == len(known) else -1
 
     def _add(self, rows: Iterable[int], records: Iterable[bytes]) -> None:

@@ -5,6 +5,8 @@ The records are encrypted under the analyst's key, so they give away no more tha
 
 import hashlib
 import os
+import struct
+import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar, TypeAlias
@@ -15,15 +17,15 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from numpy.typing import NDArray
 
 from karakasa import progress
+from karakasa.crypto.blocks import parts
 from karakasa.crypto.identity import Identity
 from karakasa.errors import InputError, OutputError
 from karakasa.files import atomic_path
 from karakasa.formats import Document
-from karakasa.survey.messages import parts
 from karakasa.survey.sealing import ENVELOPE_BYTES, letter_bytes
 from karakasa.survey.terms import Survey
 
-STAMP_BYTES = 16
+_STAMP = struct.Struct("<qQ")
 _MAGIC = b"KKSC\x01"
 _NONCE_BYTES, _TAG_BYTES = 12, 16
 _ROWS_AT_ONCE = 4_096
@@ -33,21 +35,15 @@ Rows: TypeAlias = NDArray[Any]
 
 def row_type(survey: Survey) -> np.dtype[Any]:
     """A record with its letter open, and the stamp of its file."""
-    sizes = {"stamp": STAMP_BYTES, "envelope": ENVELOPE_BYTES, "letter": letter_bytes(survey)}
+    sizes = {"stamp": _STAMP.size, "envelope": ENVELOPE_BYTES, "letter": letter_bytes(survey)}
     return np.dtype([(name, f"V{size}") for name, size in sizes.items()])
 
 
 def stamp(path: str) -> bytes:
     """What changes when a file is edited or replaced. It is quicker to get than the content."""
     status = os.stat(path)  # noqa: PTH116 (Path is slow)
-    facts = (
-        path.rpartition(os.sep)[2],
-        status.st_ino,
-        status.st_size,
-        status.st_mtime_ns,
-        status.st_ctime_ns,
-    )
-    return hashlib.sha256(repr(facts).encode()).digest()[:STAMP_BYTES]
+    facts = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return _STAMP.pack(hash(facts), zlib.crc32(path.encode(errors="replace")))
 
 
 class Seen(Document):

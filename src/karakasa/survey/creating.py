@@ -4,6 +4,7 @@ import os
 import secrets
 from pathlib import Path
 
+from karakasa import progress
 from karakasa.crypto.identity import PublicIdentity
 from karakasa.errors import InputError, OutputError
 from karakasa.files import PathLike, atomic_path
@@ -47,6 +48,7 @@ def create(
     survey, secret = Survey.from_fields(fields, "What was asked for"), secrets.token_bytes(32)
     folder = _new_folder(Path(output))
     with (
+        progress.task("Making the invitations"),
         atomic_path(folder / SURVEY_FILE) as public,
         atomic_path(folder / INVITATIONS_FILE, private=True) as codes,
         atomic_path(folder / LEDGER_FILE, private=True) as ledger,

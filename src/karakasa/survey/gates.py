@@ -30,7 +30,8 @@ Flags: TypeAlias = NDArray[np.bool_]
 Rows: TypeAlias = Callable[[Indices], Shares]
 Word: TypeAlias = type[np.unsignedinteger]
 
-_BLOCKS_AT_ONCE = 1 << 13  # so that a gate's arrays stay in the processor's cache
+_MASKS = np.array([[0, 0], [-1, -1]]).astype(np.uint64)
+_BLOCKS_AT_ONCE = 1 << 14  # so that a gate's arrays stay in the processor's cache
 
 
 def inner_products(first: Shares, second: Shares) -> Shares:
@@ -60,6 +61,10 @@ class Side(ABC):
     @abstractmethod
     def test(self, wire: int, truths: Flags) -> Blocks:
         """A bit for each column of `truths`, which has a row for each of the wire's values."""
+
+    @abstractmethod
+    def invert(self, bits: Blocks) -> Blocks:
+        """NOT."""
 
     @abstractmethod
     def both(self, first: Blocks, second: Blocks) -> Blocks:
@@ -115,7 +120,10 @@ def _colours(labels: Blocks, dtype: DTypeLike = np.uint64) -> NDArray[Any]:
 
 
 def _where(colours: Words, blocks: Blocks) -> Blocks:
-    return np.asarray(blocks * colours[..., None])
+    """The blocks where the colour is 1, and zero elsewhere."""
+    masks = _MASKS.take(colours.view(np.int64), axis=0)
+    masks &= blocks
+    return masks
 
 
 class Garbler(Side):
@@ -141,6 +149,9 @@ class Garbler(Side):
         self._channel.send(table[:, 1:] ^ table[:, :1])
         return table[:, 0]
 
+    def invert(self, bits: Blocks) -> Blocks:
+        return bits ^ self._offsets
+
     def both(self, first: Blocks, second: Blocks) -> Blocks:
         zeros, tweaks = np.stack([first, second]), self._hash.tweaks(2 * len(first))
         hashed = self._half_pads(zeros, tweaks)
@@ -160,7 +171,7 @@ class Garbler(Side):
     def times(self, bits: Blocks, factors: Shares) -> Shares:
         # If 0 has colour c, colour 0 stands for the product c·f, and colour 1 for (1 − 2c)·f more.
         colours, (zero, one) = _colours(bits, self.word), self._by_colour(bits)
-        signs = np.repeat(1 - 2 * colours, self._lanes).reshape(len(bits), self.people, -1)
+        signs = np.repeat(1 - 2 * colours[..., None], self._lanes, axis=-1)
         sums = self._blank_sums(len(bits), len(factors))
         padded = np.pad(factors, [(0, sums.shape[1] - len(factors)), (0, 0)])
         in_lanes = padded.reshape(-1, self._lanes, self.people).transpose(0, 2, 1).copy()
@@ -203,6 +214,9 @@ class Evaluator(Side):
             bits ^= rows
         return bits
 
+    def invert(self, bits: Blocks) -> Blocks:
+        return bits
+
     def both(self, first: Blocks, second: Blocks) -> Blocks:
         hashed = self._half_pads(np.stack([first, second]), self._hash.tweaks(2 * len(first)))
         halves = self._channel.receive_array(hashed.shape)
@@ -217,8 +231,7 @@ class Evaluator(Side):
 
     def times(self, bits: Blocks, factors: Shares) -> Shares:
         permuted, sums = self._hash.permute(bits), self._blank_sums(len(bits), len(factors))
-        colours = np.repeat(_colours(bits, self.word), self._lanes)
-        colours = colours.reshape(len(bits), self.people, -1)
+        colours = np.repeat(_colours(bits, self.word)[..., None], self._lanes, axis=-1)
         for some, lanes, tweaks in self._pieces(len(bits), len(factors)):
             shares = self._word_pads(permuted[some], tweaks)
             shares += colours[some] * self._channel.receive_array(shares.shape, self.word)

@@ -11,7 +11,7 @@ from karakasa.mining.tree_counts import CountingAnswerer
 from karakasa.mining.tree_growing import Level, Node, TreeOptions, TreeTask, grow_tree
 from karakasa.survey.counting import Cell
 from karakasa.survey.inquiry import Inquiry
-from karakasa.survey.queries import MAX_CELLS, MAX_GROUPS, Histograms
+from karakasa.survey.queries import MAX_CELLS, MAX_GROUPS, NOISE_REACH, Histograms
 from karakasa.survey.terms import MILLION, Survey
 from karakasa.tables.encoding import Floats, Integers
 from karakasa.tables.schema import Schema
@@ -37,10 +37,11 @@ class Growing:
         depth = options.max_depth
         self._label_cost = int(cost * (_LABELS_SHARE if depth else 1)) // (depth + 1)
         self._histogram_cost = (cost - self._label_cost * (depth + 1)) // max(depth, 1)
+        self._label_scale = 2 * MILLION / self._label_cost
         if floor_leaves:
             # A leaf no larger than the deviation of its counts' noise would get a random label.
-            deviation = 2 * math.sqrt(2) * MILLION / self._label_cost
-            options = replace(options, min_leaf=math.ceil(deviation))
+            deviation = math.sqrt(2) * self._label_scale
+            options = replace(options, min_leaf=max(options.min_leaf, math.ceil(deviation)))
         self.task = task = TreeTask(columns, target, options)
         self._wiring = wiring = survey.wiring
         self._target = wiring.wire_of[task.target]
@@ -79,6 +80,7 @@ class Growing:
         found, _ = self._inquiry.run(query, self._label_cost, steers=not level.is_last)
         counts = np.zeros((len(groups), labels))
         counts[possible] = found.reshape(len(possible), -1)[:, :labels].clip(min=0)
+        self._most = math.ceil(counts.max() + 2 * NOISE_REACH * self._label_scale)
         if not level.depth:
             self._rows_to_split = self.task.options.rows_to_split(counts.sum())
         if not level.is_last:
@@ -87,7 +89,8 @@ class Growing:
 
     def histograms(self, nodes: Integers) -> Floats:
         query, labels = self._histograms([self._nodes[n] for n in nodes]), len(self.task.labels)
-        found, _ = self._inquiry.run(query, self._histogram_cost, steers=True)
+        most = min(self._most, len(self._inquiry.rows))
+        found, _ = self._inquiry.run(query, self._histogram_cost, steers=True, most=most)
         histograms = np.zeros((len(nodes), self.task.cells, labels))
         histograms[:, self._cells] = found.reshape(len(nodes), labels, -1).transpose(0, 2, 1)
         return histograms

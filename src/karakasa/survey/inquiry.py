@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from karakasa import progress
-from karakasa.crypto.blocks import Streams, TweakedHash
+from karakasa.crypto.blocks import Streams, TweakedHash, parts
 from karakasa.crypto.channel import Channel, PeerError
 from karakasa.crypto.identity import Identity
 from karakasa.randomness.integers import Entropy
@@ -24,7 +24,6 @@ from karakasa.survey.messages import (
     Step,
     Verdict,
     checked_at_once,
-    parts,
 )
 from karakasa.survey.queries import Query
 from karakasa.survey.sealing import BLOCK
@@ -76,8 +75,10 @@ class Inquiry:
         self._token, self._batch.asks_seen = grant.token, grant.asks
         return grant
 
-    def run(self, query: Query, cost: int, *, steers: bool = False) -> tuple[Floats, Floats]:
-        """A query's noisy outputs, and the variance of the noise in each.
+    def run(
+        self, query: Query, cost: int, *, steers: bool = False, most: int | None = None
+    ) -> tuple[Floats, Floats]:
+        """A query's noisy outputs, and the variance of the noise in each. No count is over `most`.
 
         The manager knows its own noise and sees the queries that follow. So a result that `steers`
         them gets as much noise again, which only the analyst knows. Any other result ends the
@@ -85,9 +86,10 @@ class Inquiry:
         """
         channel, prepared = self._channel, query.prepare(self.survey.wiring)
         circuit, variances = prepared.circuit, prepared.variances(cost)
-        channel.send_record(Step(query=query, cost=cost))
-        hash, people = TweakedHash(channel.receive_exactly(BLOCK)), len(self.rows)
-        word = prepared.word(people, cost)
+        most = len(self.rows) if most is None else most
+        size = prepared.word_bytes(most, cost)
+        channel.send_record(Step(query=query, cost=cost, word_bytes=size))
+        hash, word = TweakedHash(channel.receive_exactly(BLOCK)), prepared.word(size)
         sums = np.zeros(len(variances), word)
         with progress.task("Counting under encryption", len(self.rows)) as advance:
             for part in parts(len(self.rows), prepared.people_at_once):
@@ -97,8 +99,8 @@ class Inquiry:
         sums -= channel.receive_array(sums.shape, word)
         if not steers:
             self.finish()
-        middle = people // 2  # a word holds as much below this as above
-        outputs = (sums - middle).view(f"i{sums.itemsize}").astype(np.float64) + middle
+        middle = most // 2  # a word holds as much below this as above
+        outputs = (sums - middle).view(f"i{size}").astype(np.float64) + middle
         self._steps += 1
         if steers:
             return outputs + prepared.draw(cost, self._own_entropy()), 2 * variances

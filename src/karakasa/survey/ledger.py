@@ -170,7 +170,10 @@ class Ledger:
     def _witnessed(self) -> Iterator[sqlite3.Connection]:
         """A transaction on a ledger that is not behind its witness, and that the witness counts."""
         with self._transaction() as db:
-            if db.execute("PRAGMA witness.user_version").fetchone()[0] == 0:
+            (version,) = db.execute("PRAGMA witness.user_version").fetchone()
+            if version > VERSION:
+                raise InputError("The ledger's witness is in a newer format.", "Upgrade Karakasa.")
+            if not version:
                 db.execute(f"PRAGMA witness.user_version = {VERSION}")
                 db.execute("CREATE TABLE witness.seen AS SELECT 0 AS entries")
             if db.execute(f"SELECT entries > ({_ENTRIES}) FROM seen").fetchone()[0]:
@@ -191,7 +194,7 @@ class Ledger:
         except (sqlite3.Error, zlib.error) as error:
             raise OutputError(
                 f"The ledger {self._path.name} or its witness cannot be used: {error}.",
-                "Check that it is in the survey's folder, and both are writable, with space to grow.",
+                "Check that it is in the survey's folder, and that both can be written.",
             ) from None
 
 

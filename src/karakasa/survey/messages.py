@@ -1,6 +1,5 @@
 """What the analyst and the key manager say to each other, apart from arrays."""
 
-from collections.abc import Iterator
 from enum import IntEnum
 from typing import Literal, TypeAlias
 
@@ -66,11 +65,7 @@ class Step(Record):
 
     query: Query | None = None
     cost: int = Field(default=1, ge=1, le=_MAX_COST)
-
-
-def parts(count: int, size: int) -> Iterator[slice]:
-    """Both sides cut a list of people in the same places."""
-    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+    word_bytes: int = 8
 
 
 def checked_at_once(wiring: Wiring) -> int:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import combinations, pairwise, product
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +36,7 @@ MAX_NUMBERS = 30
 MAX_BYTES_EACH = 16 << 20
 _BYTES_AT_ONCE = 12 << 20
 _DECOYS = 256
-_NOISE_REACH = 40  # noise passes this many times its scale with probability e^-40
+NOISE_REACH = 40  # noise passes this many times its scale with probability e^-40
 _PEOPLE_LEAST, _PEOPLE_MOST = 4, 4_096
 
 Wires: TypeAlias = Annotated[tuple[int, ...], Field(min_length=1, max_length=MAX_TESTS)]
@@ -57,11 +57,16 @@ class Prepared:
         """Enough to hide the cost of a call, and few enough to need little memory."""
         return min(max(_BYTES_AT_ONCE // self.circuit.memory_each, _PEOPLE_LEAST), _PEOPLE_MOST)
 
-    def word(self, people: int, cost: int) -> Word:
-        """The narrowest word that holds any count with its noise, since traffic grows with it."""
-        span = people + 2 * _NOISE_REACH * (max(self.sensitivities) * MILLION // cost + 1)
-        words = self.circuit.words
-        return next((word for word in words if span < np.iinfo(word).max), words[-1])
+    def word_bytes(self, most: int, cost: int) -> int:
+        """The narrowest word that holds counts up to `most` with their noise, to save traffic."""
+        span = most + 2 * NOISE_REACH * (max(self.sensitivities) * MILLION // cost + 1)
+        sizes = self.circuit.word_sizes
+        return next((size for size in sizes if span < 256**size), sizes[-1])
+
+    def word(self, size: int) -> Word:
+        """The type of the shares. One too narrow only wraps the result, noise and all."""
+        _require(size in self.circuit.word_sizes, "its words have the wrong size")
+        return cast(Word, np.dtype(f"u{size}").type)
 
     def variances(self, cost: int) -> NDArray[np.float64]:
         """The variance of each output's noise, for `cost` millionths of epsilon."""

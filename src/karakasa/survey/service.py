@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 
 from karakasa import progress
-from karakasa.crypto.blocks import Blocks, TweakedHash
+from karakasa.crypto.blocks import Blocks, TweakedHash, parts
 from karakasa.crypto.channel import Channel, PeerError
 from karakasa.crypto.identity import Identity
 from karakasa.crypto.pairing import Listener
@@ -33,7 +33,6 @@ from karakasa.survey.messages import (
     Step,
     Verdict,
     checked_at_once,
-    parts,
 )
 from karakasa.survey.queries import Prepared
 from karakasa.survey.sealing import BLOCK, ENVELOPE_BYTES
@@ -121,7 +120,7 @@ class Service:
             digest = hashlib.sha256(step.query.model_dump_json().encode()).digest()
             draw = partial(prepared.draw, step.cost, os.urandom)
             noise = self._ledger.noise(grant.token, number, digest, step.cost, draw)
-            word = prepared.word(len(seeds), step.cost)
+            word = prepared.word(step.word_bytes)
             self._garble(channel, prepared, seeds, (-noise).astype(word))
             number += 1
 

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from karakasa.crypto.blocks import Words
-from karakasa.survey.gates import Indices, Shares, Side, Word
+from karakasa.survey.gates import Indices, Shares, Side
 from karakasa.survey.wires import Wiring
 
 # (wire, exponent): the number to the power 0, 1 or 2, or else 0 if it is blank.
@@ -18,7 +18,7 @@ Term: TypeAlias = tuple[Power, ...]
 class Summing:
     """Each term is one power, or the product of two."""
 
-    words: tuple[Word, ...] = (np.uint64,)
+    word_sizes: tuple[int, ...] = (8,)
 
     def __init__(self, wiring: Wiring, terms: Sequence[Term]) -> None:
         self._wiring, self._terms = wiring, terms

@@ -146,3 +146,16 @@ def test_the_mapping_is_written_only_on_request_and_for_its_owner_alone(visits, 
     id_of = {code: id_ for id_, code in pl.read_csv(tmp_path / "who.csv").rows()}
     truth = visits["patient_id"].gather(release.review.source_rows)
     assert [id_of[code] for code in release.table["patient_id"]] == truth.to_list()
+
+
+def test_a_mapping_that_cannot_be_written_stops_the_release_too(visits, tmp_path):
+    plan = Plan(columns={"patient_id": {"role": "pseudonym"}, "age": {"role": "quasi"}})
+    release = karakasa.anonymize(visits, plan=plan)
+    with pytest.raises(InputError, match="format"):
+        release.save(tmp_path / "release.csv", mapping=tmp_path / "mapping.txt")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_manifest_says_whether_people_have_several_rows(visits, patients):
+    assert karakasa.anonymize(visits).manifest.people_repeat
+    assert not karakasa.anonymize(patients).manifest.people_repeat

@@ -228,3 +228,20 @@ def test_any_table_is_released_safely_or_refused(rows, k, method):
     assert fewest_different(table, ["n", "c"], table["s"]) >= 2
     assert all(Counter(data["c"])[value] >= k for value in table["c"].drop_nulls())
     assert Counter(table["s"]) == Counter(data["s"])
+
+
+def test_limits_in_a_secret_are_released_as_written_and_banded_as_numbers(tmp_path):
+    """Neighbours in age have neighbouring results, which as categories would count as diverse."""
+    results = ["<0.5"] * 10 + [f"{1 + row / 10:.1f}" for row in range(90)]
+    pl.DataFrame({"age": range(100), "crp": results}).write_csv(tmp_path / "a.csv")
+    table = karakasa.anonymize(tmp_path / "a.csv", k=2, sensitive="crp").table
+    assert sorted(table["crp"]) == sorted(results)
+    fifths = [results.index(text) // 20 for text in table["crp"]]
+    assert fewest_different(table, ["age"], fifths) == 2
+
+
+def test_the_summary_names_a_column_that_came_out_mostly_blank():
+    rare = [f"clan {row // 2}" for row in range(80)]
+    data = pl.DataFrame({"age": range(100), "clan": rare + ["big"] * 20})
+    notes = karakasa.anonymize(data, quasi="age,clan").notes
+    assert any(note.startswith("clan is blank in 80% of rows") for note in notes)

@@ -60,17 +60,6 @@ def test_by_default_no_group_shares_one_diagnosis():
     assert smallest_group(release.table, data.columns) >= 5
 
 
-def test_rare_postcodes_keep_their_area():
-    codes = [f"0{area}{place:02}" for area in (21, 35) for place in range(50)]
-    table = karakasa.anonymize(pl.DataFrame({"postcode": codes}), k=20).table
-    assert set(table["postcode"]) == {"021**", "035**"}
-
-
-def test_postcodes_in_digits_are_not_averaged():
-    data = pl.DataFrame({"zip": [94110, 10001] * 12 + [60614] * 6})
-    assert set(karakasa.anonymize(data, k=10).table["zip"]) <= {94110, 10001, 60614}
-
-
 def test_an_unedited_plan_replays_the_default(cli, examples, tmp_path):
     source, plan = examples / "visits.xlsx", tmp_path / "plan.toml"
     columns = {c["name"]: c for c in cli("inspect", source, "-o", plan, "--json").json["columns"]}

@@ -5,6 +5,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from karakasa.anonymity.points import Axis, CategoryAxis, NumberAxis, as_floats
+from karakasa.anonymity.postcodes import PostcodeAxis
+from karakasa.anonymity.promise import Secret
+from karakasa.anonymity.steering import fit_scores, steer
 
 MOST_DECIMALS = 12
 _CLOCK_STEPS_IN_SECONDS = (86_400, 60, 1, 0.001, 0.000_001)
@@ -16,53 +19,47 @@ def recode(
     axes: dict[str, Axis],
     groups: NDArray[np.int32],
     person: NDArray[np.int32] | None,
+    target: Secret | None = None,
 ) -> pl.DataFrame:
-    """The released quasi-identifiers, row for row, in the types and precision they came in."""
+    """The released quasi-identifiers, row for row, in the types and precision they came in.
+
+    With a `target`, a category may take a value other than the commonest. See `steering`.
+    """
     weights = _one_vote_each(groups, person)
-    centres = [
-        _commonest(quasi[name], axis, groups, weights)
-        if isinstance(axis, CategoryAxis)
-        else _mean(quasi[name], axis, groups, weights)
+    ballots = {
+        name: _ballot(axis.codes(quasi[name]), len(axis.common), groups, weights)
         for name, axis in axes.items()
-    ]
-    return pl.DataFrame(centres)[groups]
+        if isinstance(axis, CategoryAxis)
+    }
+    codes = steer(ballots, fit_scores(quasi, axes, target, person) if target else {})
+
+    def centres(name: str, axis: Axis) -> pl.Series:
+        if isinstance(axis, CategoryAxis):
+            return axis.common.extend_constant(None, 1).gather(codes[name]).alias(name)
+        if isinstance(axis, PostcodeAxis):
+            return axis.centres(quasi[name], groups, weights)
+        return _mean(quasi[name], axis, groups, weights)
+
+    return pl.DataFrame([centres(name, axis) for name, axis in axes.items()])[groups]
 
 
 def column_losses(
     quasi: pl.DataFrame, released: pl.DataFrame, axes: dict[str, Axis]
 ) -> dict[str, float]:
-    """For each column, the error of its released values over the error of one value for all rows.
-
-    That is SSE/SST for numbers, and for a category the rows changed over the rows that differ
-    from its commonest value. A number that becomes blank, or the reverse, costs one variance.
-    """
-    losses = {}
-    for name, error in column_errors(quasi, released, axes).items():
-        is_category = isinstance(axes[name], CategoryAxis)
-        commonest = int(quasi[name].unique_counts().to_numpy().max()) if is_category else 0
-        losses[name] = loss_of(error, quasi.height, commonest)
-    return losses
+    """Each column's error, as a share of the error of one value for all rows."""
+    errors = column_errors(quasi, released, axes)
+    return {name: loss_of(error, quasi.height) for name, error in errors.items()}
 
 
-def loss_of(error: float, rows: int, commonest: int) -> float:
-    """`commonest` counts the rows of a category's commonest value, and is 0 for a number."""
-    return min(1.0, error / max(rows - commonest, 1))
+def loss_of(error: float, rows: int) -> float:
+    return min(1.0, error / rows)
 
 
 def column_errors(
     quasi: pl.DataFrame, released: pl.DataFrame, axes: dict[str, Axis]
 ) -> dict[str, float]:
     """The errors in `column_losses`. Those of a table's parts add up."""
-    errors = {}
-    for name, axis in axes.items():
-        before, after = quasi[name], released[name]
-        if isinstance(axis, CategoryAxis):
-            errors[name] = float(before.ne_missing(after).sum())
-        else:
-            moved = (as_floats(before, axis.origin) - as_floats(after, axis.origin)) / axis.spread
-            gained_or_lost = int((before.is_null() ^ after.is_null()).sum())
-            errors[name] = float(np.nansum(moved**2) + gained_or_lost)
-    return errors
+    return {name: axis.error(quasi[name], released[name]) for name, axis in axes.items()}
 
 
 def _one_vote_each(
@@ -75,20 +72,14 @@ def _one_vote_each(
     return rows.select(1 / pl.len().over("group", "person")).to_series().to_numpy()
 
 
-def _commonest(
-    values: pl.Series, axis: CategoryAxis, groups: NDArray[np.int32], weights: NDArray[np.float64]
-) -> pl.Series:
+def _ballot(
+    codes: NDArray[np.int32], blank: int, groups: NDArray[np.int32], weights: NDArray[np.float64]
+) -> pl.DataFrame:
     """A rare value has no vote, so a group that holds nothing else is left blank."""
-    blank = len(axis.common)
-    codes = axis.codes(values)
-    votes = pl.DataFrame(
-        {"group": groups, "code": np.minimum(codes, blank), "votes": weights * (codes <= blank)}
-    )
-    tally = votes.group_by("group", "code").agg(pl.col("votes").sum().round(9))
-    winners = tally.sort("group", "votes", "code", descending=[False, True, False]).filter(
-        pl.col("group").is_first_distinct()
-    )
-    return axis.common.extend_constant(None, 1).gather(winners["code"]).alias(values.name)
+    shares = weights * (codes <= blank) / np.bincount(groups, weights)[groups]
+    votes = pl.DataFrame({"group": groups, "code": np.minimum(codes, blank), "share": shares})
+    tally = votes.group_by("group", "code").agg(pl.col("share").sum().round(9))
+    return tally.sort("group", "share", "code", descending=[False, True, False])
 
 
 def _mean(

@@ -36,7 +36,12 @@ def finish(prepared: Prepared, recoded: Recoded) -> Release:
     frame, source_rows = frame[order], recoded.rows[order.to_numpy()]
 
     measures = _check(prepared, recoded, frame, source_rows, pseudonym)
-    about = {"displacement": recoded.displacement, "labels": labels, "pseudonym": pseudonym}
+    about = {
+        "displacement": recoded.displacement,
+        "labels": labels,
+        "pseudonym": pseudonym,
+        "people_repeat": job.subjects.person is not None,
+    }
     manifest = manifest_of(roles, job.settings.method, job.promise, measures, recoded.loss, **about)
     review = Review(
         original=prepared.original,
@@ -90,6 +95,12 @@ def _outcome_notes(job: Job, released: pl.DataFrame, measures: Measures) -> Iter
     if left_out := rows - released.height:
         why = "so that linked rows are alike in number" if job.linked else "that fit no group"
         yield f"Left out {left_out:,} of {rows:,} rows {why}."
+    for column in released:
+        if (blanks := column.null_count()) - job.quasi[column.name].null_count() > rows / 2:
+            yield (
+                f"{column.name} is blank in {blanks / len(column):.0%} of rows, since few of its "
+                f"values are held by {job.promise.k} people. Group or round them first."
+            )
     commonest = {one.name: int(np.bincount(one.bands).max()) for one in job.subjects.secrets}
     yield from summary.outcome_notes(job.quasi, released, commonest, rows, job.promise, measures)
 
@@ -116,8 +127,10 @@ def _check(
     quasi = pl.DataFrame([frame[name] for name in job.quasi.columns])
     person = None if job.subjects.person is None else job.subjects.person[source_rows]
     secrets = [
-        job.quasi[name].gather(source_rows) if name in quasi.columns else frame[name]
-        for name in prepared.edges
+        frame[secret.name]
+        if secret.name not in quasi.columns and secret.dtype == frame[secret.name].dtype
+        else secret.gather(source_rows)
+        for secret in prepared.secrets
     ]
     measures = checker.measure_release(quasi, secrets, prepared.edges, person, job.promise.l)
     faults = list(checker.shortfalls(measures, job.promise))

@@ -27,6 +27,7 @@ class Job:
     settings: Settings
     codes: tuple[str, ...] = ()
     linked: bool = False
+    target: str | None = None
     hierarchies: Mapping[str, Path] = field(default_factory=dict)
 
 

@@ -11,7 +11,7 @@ from karakasa.anonymity.displacement import measure_displacement
 from karakasa.anonymity.grouping import form_groups, mend
 from karakasa.anonymity.job import Job, Recoded
 from karakasa.anonymity.points import Axis, embed, fit_axes
-from karakasa.anonymity.promise import Promise, Subjects
+from karakasa.anonymity.promise import Promise, Secret, Subjects
 from karakasa.anonymity.pseudonyms import group_whole_persons
 
 
@@ -20,10 +20,12 @@ def microaggregate_table(job: Job) -> Recoded:
     axes = fit_axes(job.quasi, job.subjects.person, job.promise.k, job.codes)
     rows, groups = group_rows(job, axes)
     quasi, subjects = job.quasi[rows], job.subjects.take(rows)
+    # MDAV and OKA stay as they were published.
+    target = subjects.secret(job.target) if job.settings.method == "cluster" else None
     if job.linked:  # nobody is in two groups
-        released = recode(quasi, axes, groups, subjects.person)
+        released = recode(quasi, axes, groups, subjects.person, target)
     else:
-        released = recode_groups(quasi, axes, groups, job.promise, subjects)
+        released = recode_groups(quasi, axes, groups, job.promise, subjects, target=target)
     losses = column_losses(quasi, released, axes)
     displacement = measure_displacement(
         quasi,
@@ -43,20 +45,21 @@ def recode_groups(
     promise: Promise,
     subjects: Subjects,
     shares: Sequence[NDArray[np.float64]] | None = None,
+    target: Secret | None = None,
 ) -> pl.DataFrame:
     """The released quasi-identifiers, such that the groups still keep the promise as they appear.
 
     Groups with one centre look like one group. A person who is in both then counts once, not
     twice, which can tip the shares that entropy, c and t depend on.
     """
-    released = recode(quasi, axes, groups, subjects.person)
+    released = recode(quasi, axes, groups, subjects.person, target)
     by_shares = promise.t is not None or promise.diversity != "distinct"
     while by_shares and subjects.person is not None:
         classes = np.unique(released.hash_rows().to_numpy(), return_inverse=True)[1]
         groups = mend(embed(quasi, axes), classes, promise, subjects, shares=shares)
         if groups.max() == classes.max():
             break
-        released = recode(quasi, axes, groups, subjects.person)
+        released = recode(quasi, axes, groups, subjects.person, target)
     return released
 
 

@@ -14,7 +14,7 @@ from karakasa.anonymity.plan import Effort, Method, Plan
 from karakasa.anonymity.preparation import prepare
 from karakasa.anonymity.promise import Diversity
 from karakasa.anonymity.release import Release
-from karakasa.anonymity.roles import NAMED, assign_roles
+from karakasa.anonymity.roles import NAMED, assign_roles, unchanged_names
 from karakasa.anonymity.settings import Settings
 from karakasa.anonymity.summary import NOTHING_LEFT, nothing_left
 from karakasa.errors import UnreachableError
@@ -72,7 +72,7 @@ def anonymize(
         large = anonymize_large(data, named, settings, plan, hierarchy or {}, memory, cluster)
         return replace(large, inputs=(*inputs, *large.inputs))
     with progress.task("Reading"):
-        table = read_table(data)
+        table = read_table(data, unchanged=unchanged_names(named, plan.columns))
         roles = assign_roles(table, named, plan.columns)
         prepared = prepare(table, roles, settings, plan, hierarchy or {})
     recoded = _recode(prepared.job)

@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 from karakasa.anonymity.promise import Diversity
 from karakasa.files import PathLike
 from karakasa.formats import Document, Record
-from karakasa.tables.source import DateOrder, DecimalMark, as_file
+from karakasa.tables.source import DateOrder, DecimalMark, Stray, as_file
 
 if TYPE_CHECKING:
     from karakasa.tables.read import TableLike
@@ -68,6 +68,7 @@ class Reading(Record):
     encoding: str | None = None
     dates: DateOrder | None = None
     decimal: DecimalMark | None = None
+    stray: Stray | None = None
 
 
 class Plan(Document):

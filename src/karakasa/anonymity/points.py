@@ -8,8 +8,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from karakasa.anonymity.postcodes import PostcodeAxis
 from karakasa.mining.features import mean_and_spread
 from karakasa.tables.people import holders
+from karakasa.tables.positions import positions
 from karakasa.tables.table import Kind, kind_of
 
 # A category with more values than this gets random directions in place of one axis for each.
@@ -63,6 +65,11 @@ class NumberAxis:
             out[:, 1] = blank * BLANK_DISTANCE
         out[:, 0] = scores
 
+    def error(self, before: pl.Series, after: pl.Series) -> float:
+        """The squared error, in variances. A number that becomes blank, or the reverse, costs 1."""
+        moved = (as_floats(before, self.origin) - as_floats(after, self.origin)) / self.spread
+        return float(np.nansum(moved**2) + (before.is_null() ^ after.is_null()).sum())
+
 
 @dataclass(frozen=True)
 class CategoryAxis:
@@ -73,17 +80,11 @@ class CategoryAxis:
 
     common: pl.Series
     corners: NDArray[np.float32]
+    least_error: float  # the share of rows that differ from the commonest value
 
     @classmethod
-    def fit(cls, values: pl.Series, person: NDArray[np.int32] | None, k: int) -> "CategoryAxis":
-        rows = values.alias("value").value_counts(name="rows")
-        return cls.of(holders(values, person).join(rows, "value", nulls_equal=True), k)
-
-    @classmethod
-    def of(cls, tally: pl.DataFrame, k: int) -> "CategoryAxis":
-        """From each different `value`, with the `people` and `rows` that hold it."""
-        held = tally.drop_nulls("value").filter(pl.col("people") >= k)
-        common = held.sort("people", "value", descending=[True, False])["value"]
+    def of(cls, common: pl.Series, tally: pl.DataFrame) -> "CategoryAxis":
+        """`tally` has each different `value`, with the `rows` that hold it."""
         counts = np.bincount(_codes(tally["value"], common), tally["rows"], len(common) + 2)
         used = np.flatnonzero(counts)
         shape = _equidistant(len(used))
@@ -91,7 +92,8 @@ class CategoryAxis:
         variance = shares @ np.square(shape - shares @ shape).sum(axis=1)
         corners = np.zeros((len(counts), shape.shape[1]), np.float32)
         corners[used] = shape / np.sqrt(variance or 1.0)
-        return cls(common, corners)
+        others = counts.sum() - tally["rows"].to_numpy().max()
+        return cls(common, corners, float(max(others, 1) / counts.sum()))
 
     @property
     def width(self) -> int:
@@ -103,20 +105,34 @@ class CategoryAxis:
     def place(self, values: pl.Series, out: NDArray[np.float32]) -> None:
         out[:] = self.corners[self.codes(values)]
 
+    def error(self, before: pl.Series, after: pl.Series) -> float:
+        """The rows that changed, in units of `least_error`."""
+        return int(before.ne_missing(after).sum()) / self.least_error
 
-Axis: TypeAlias = NumberAxis | CategoryAxis
+
+Axis: TypeAlias = NumberAxis | CategoryAxis | PostcodeAxis
 
 
 def fit_axes(
     quasi: pl.DataFrame, person: NDArray[np.int32] | None, k: int, codes: Collection[str] = ()
 ) -> dict[str, Axis]:
-    """An axis for each column. `codes` are categories even if they are written as numbers."""
-    return {
-        column.name: CategoryAxis.fit(column, person, k)
-        if column.name in codes or kind_of(column.dtype) is Kind.CATEGORY
-        else NumberAxis.fit(column)
-        for column in quasi
-    }
+    """An axis for each column. `codes` are postcodes, even if they are written as numbers."""
+
+    def fit(values: pl.Series) -> Axis:
+        if values.name not in codes and kind_of(values.dtype) is not Kind.CATEGORY:
+            return NumberAxis.fit(values)
+        rows = values.alias("value").value_counts(name="rows")
+        tally = holders(values, person).join(rows, "value", nulls_equal=True)
+        return label_axis(tally, k, is_postcode=values.name in codes)
+
+    return {column.name: fit(column) for column in quasi}
+
+
+def label_axis(tally: pl.DataFrame, k: int, *, is_postcode: bool) -> CategoryAxis | PostcodeAxis:
+    """From each different `value`, with the `people` and `rows` that hold it."""
+    held = tally.drop_nulls("value").filter(pl.col("people") >= k)
+    common = held.sort("people", "value", descending=[True, False])["value"]
+    return PostcodeAxis.of(common, tally) if is_postcode else CategoryAxis.of(common, tally)
 
 
 def embed(quasi: pl.DataFrame, axes: dict[str, Axis]) -> NDArray[np.float32]:
@@ -130,12 +146,7 @@ def embed(quasi: pl.DataFrame, axes: dict[str, Axis]) -> NDArray[np.float32]:
 
 
 def _codes(values: pl.Series, common: pl.Series) -> NDArray[np.int32]:
-    blank, rare = len(common), len(common) + 1
-    known = pl.lit(values).replace_strict(
-        common, pl.int_range(blank, dtype=pl.Int32, eager=True), default=rare, return_dtype=pl.Int32
-    )
-    codes = pl.when(pl.lit(values).is_null()).then(pl.lit(blank, pl.Int32)).otherwise(known)
-    return pl.select(codes).to_series().to_numpy()
+    return positions(values, common.extend_constant(None, 1), default=len(common) + 1)
 
 
 def _equidistant(count: int) -> NDArray[np.float64]:

@@ -1,6 +1,6 @@
 """Between choosing roles and running a method: presets, people, secrets and what is reachable."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,17 +16,19 @@ from karakasa.anonymity.settings import TRUTHFUL_METHODS, Settings
 from karakasa.anonymity.subjects import band_edges, subjects_of
 from karakasa.errors import InputError, UnreachableError
 from karakasa.files import PathLike
+from karakasa.tables.kinds.strays import measured
 from karakasa.tables.people import person_codes
 from karakasa.tables.table import Table, fold
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """`original` holds the columns to release. `edges` names every secret, with its bands."""
+    """`original` holds the columns to release. `edges` has the bands of each of `secrets`."""
 
     table: Table
     roles: Roles
     original: pl.DataFrame
+    secrets: Sequence[pl.Series]
     edges: Mapping[str, pl.Series | None]
     people: int
     job: Job
@@ -59,23 +61,26 @@ def prepare(
             frame = frame.with_columns(shorter)
             notes.append(summary.shortened_note(name))
 
-    edges = {n: band_edges(frame[n], promise.l) for n in roles.having(*SECRET, Role.GUARDED)}
+    # Results such as `<0.5` are released as text, and yet are banded as the numbers they are.
+    secrets = [measured(frame[name]) for name in roles.having(*SECRET, Role.GUARDED)]
+    edges = {secret.name: band_edges(secret, promise.l) for secret in secrets}
     everyone = pl.DataFrame({"group": pl.zeros(frame.height, pl.Int8, eager=True)})
-    whole = checker.measure_release(everyone, [frame[n] for n in edges], edges, person, promise.l)
+    whole = checker.measure_release(everyone, secrets, edges, person, promise.l)
     insist_on_reach(list(checker.shortfalls(whole, promise)), people)
 
     job = Job(
         quasi=pl.DataFrame([frame[name] for name in roles.having(*RECODED)]),
         promise=promise,
-        subjects=subjects_of(frame, person, edges),
+        subjects=subjects_of(frame.with_columns(secrets), person, edges),
         settings=settings,
         codes=tuple(roles.codes),
         linked=bool(roles.having(Role.PSEUDONYM)) and person is not None,
+        target=next(iter(roles.having(Role.TARGET)), None),
         hierarchies=hierarchies,
     )
     original = pl.DataFrame([frame[name] for name in roles.having(*RECODED, *UNCHANGED)])
     inputs = tuple(path for path in (table.path, plan.population, *hierarchies.values()) if path)
-    return Prepared(table, roles, original, edges, people, job, tuple(notes), inputs, preset)
+    return Prepared(table, roles, original, secrets, edges, people, job, (*notes,), inputs, preset)
 
 
 def insist_on_quasi(roles: Roles) -> None:

@@ -56,6 +56,9 @@ class Subjects:
     def people(self) -> int:
         return self.rows if self.person is None else int(self.person.max()) + 1
 
+    def secret(self, name: str | None) -> Secret | None:
+        return next((one for one in self.secrets if one.name == name), None)
+
     def take(self, rows: NDArray[np.int64]) -> "Subjects":
         """These rows, in this order, as a table of their own: codes close up from 0."""
 

@@ -21,14 +21,15 @@ from karakasa.errors import InputError
 from karakasa.files import PathLike, atomic_path, check_outputs
 from karakasa.tables.manifest import Manifest, manifest_path, write_with_manifest
 from karakasa.tables.table import Table
-from karakasa.tables.write import ManyRows, write_table
+from karakasa.tables.write import ManyRows, check_format, write_table
 
 
 class ReleaseManifest(Manifest):
     """What a recipient needs beside a k-anonymous table.
 
     `loss` runs from 0 (nothing changed) to 1 (nothing left). `displacement` describes a
-    microaggregated release, and `labels` a generalized one.
+    microaggregated release, and `labels` a generalized one. Where `people_repeat`, some person may
+    have several rows, so a group's rows overstate its people.
     """
 
     protection: Literal["k-anonymity"] = "k-anonymity"
@@ -39,6 +40,7 @@ class ReleaseManifest(Manifest):
     target: str | None = None
     keep: tuple[str, ...] = ()
     pseudonym: str | None = None
+    people_repeat: bool = False
     groups: int
     loss: float
     displacement: Displacement | None = None
@@ -116,6 +118,8 @@ class Finished(ABC):
                 "There is no mapping to write, because this release has no pseudonyms.",
                 'Give a column role = "pseudonym" in a plan.',
             )
+        if mapping is not None:
+            check_format(mapping)
         with ExitStack() as drafts:
             for file, text in ({} if hierarchies is None else self._export(hierarchies)).items():
                 check_outputs(file, path, mapping)

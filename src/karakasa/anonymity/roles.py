@@ -9,7 +9,7 @@ from karakasa.anonymity.release import Decision
 from karakasa.errors import InputError
 from karakasa.tables.identifiers import Finding, Identifier, Link, recognise_all
 from karakasa.tables.people import Key, find_person
-from karakasa.tables.table import Kind, Names, Table, fold
+from karakasa.tables.table import Kind, Names, Table, fold, split_names
 
 RECODED = (Role.QUASI, Role.GUARDED)
 SECRET = (Role.SENSITIVE, Role.TARGET)
@@ -46,6 +46,14 @@ class Roles:
             for name in self.having(*RECODED)
             if name in self.findings and self.findings[name].kind is Identifier.POSTCODE
         ]
+
+
+def unchanged_names(named: Mapping[Role, Names], planned: Mapping[str, ColumnPlan]) -> list[str]:
+    """The columns that are to be released as they were written, before the table is read."""
+    names = [name for role in UNCHANGED for name in split_names(named.get(role), ())]
+    quasi = {fold(name) for name in split_names(named.get(Role.QUASI), ())}
+    by_plan = [name for name, column in planned.items() if column.role in UNCHANGED]
+    return names + [name for name in by_plan if fold(name) not in quasi]
 
 
 def assign_roles(

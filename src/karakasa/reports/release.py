@@ -80,18 +80,14 @@ def _technique(release: Release, name: str) -> str:
         technique = "A label, at one level for all rows"
     elif release.manifest.method == "generalize":
         technique = "A label that fits the whole group"
-    elif _is_category(release, name):
-        technique = "The group's commonest value"
-    else:
+    elif (moved := release.manifest.displacement) and name in moved.numbers:
         technique = "The group's mean"
+    else:
+        technique = "A value that is typical of the group"
     if first is None:
         return technique
     then = technique.lower().replace("unchanged", "otherwise unchanged")
     return f"Safe Harbor ({first}), and {'then ' * (role not in _UNRECODED)}{then}"
-
-
-def _is_category(release: Release, name: str) -> bool:
-    return kind_of(release.review.original[name].dtype) is Kind.CATEGORY
 
 
 def _distributions(release: Release) -> dict[str, object]:
@@ -101,7 +97,7 @@ def _distributions(release: Release) -> dict[str, object]:
     histograms, tallies = [], []
     for name in sorted(drawn, key=quasi.index):
         column = review.original[name], release.frame[name], members.get(name, {})
-        if _is_category(release, name):
+        if kind_of(review.original[name].dtype) is Kind.CATEGORY:
             tallies.append(distributions.tally(*column, release.manifest.promise.k))
         elif histogram := distributions.histogram(*column):
             histograms.append(histogram)

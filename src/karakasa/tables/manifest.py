@@ -3,13 +3,15 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, ClassVar
-
-import polars as pl
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from karakasa.files import PathLike
 from karakasa.formats import Document, read_fields
-from karakasa.tables.write import ManyRows, write_table
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from karakasa.tables.write import ManyRows
 
 
 class Manifest(Document):
@@ -27,12 +29,14 @@ def manifest_path(table: PathLike) -> Path:
 
 
 def write_with_manifest(
-    rows: pl.DataFrame | ManyRows,
+    rows: "pl.DataFrame | ManyRows",
     manifest: Manifest,
     path: PathLike,
     inputs: Iterable[PathLike | None],
 ) -> Path:
     """Write a protected table and its manifest: both, or neither."""
+    from karakasa.tables.write import write_table  # reading a manifest needs no Polars
+
     write_table(rows, path, inputs=inputs, beside={manifest_path(path): manifest.to_text()})
     return Path(path)
 

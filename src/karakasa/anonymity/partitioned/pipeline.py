@@ -74,7 +74,11 @@ def anonymize_large(
     notes += _outcome_notes(settled, facts)
     outcome, measures = recoder.outcome(settled.recoded), settled.measures
     loss = sum(outcome.column_loss.values()) / len(facts.quasi)
-    about = {"displacement": outcome.displacement, "labels": outcome.labels}
+    about = {
+        "displacement": outcome.displacement,
+        "labels": outcome.labels,
+        "people_repeat": facts.people < facts.rows,
+    }
     manifest = manifest_of(roles, settings.method, facts.promise, measures, loss, **about)
     largest = int(measures.sizes["people"][-1])
     review = Summary(roles.decisions, outcome.column_loss, facts.people, measures.k, largest)

@@ -82,6 +82,14 @@ def test_flags_are_counted_however_polars_stores_them(rows):
     assert supports(mine.rules(frame[rows]))["a", "b"] == held[rows].all(axis=1).mean()
 
 
+def test_sparse_pairs_are_ruled_out_by_a_bound_that_loses_none():
+    held = np.random.default_rng(0).random((2000, 40)) < np.geomspace(0.3, 0.02, 40)
+    held[:30, [21, 38]] = True
+    found = mine.rules(pl.DataFrame(held, [*map(str, range(40))]), support=0.015, max_size=2)
+    together = np.triu(held.T.astype(int) @ held, 1)
+    assert found.levels[1].tolist() == np.argwhere(together >= 30).tolist()
+
+
 def test_numbers_become_ranges():
     frame = pl.DataFrame({"age": [*range(20, 60)] * 2}).with_columns(old=pl.col("age") >= 40)
     rules = mine.rules(frame, bins=2, confidence=1).rules

@@ -128,6 +128,7 @@ def test_unary_reports_are_sorted_and_stay_in_their_rows(values, rows):
     frame = pl.DataFrame({"x": answers, "kept": answers})
     noisy = noise.apply(frame, schema=schema, epsilon=0.6, keep="kept")
     assert noisy.frame.equals(noisy.frame.sort(pl.all()))
+    assert noise.apply(frame[:50], schema=schema, epsilon=0.6).frame["x"].is_sorted()
     bits = noisy_channel(noisy.frame["x"], noisy.manifest.columns["x"]).bits(slice(None))
     own = bits[np.arange(rows), noisy.frame["kept"]].sum()
     assert stats.binomtest(own, rows).pvalue > 1e-9

@@ -14,7 +14,7 @@ from karakasa.tables.table import fold
 Baskets = tuple[Items, ItemRows]
 
 _SEPARATORS = "[,;|、]"
-_STREAM_TAIL = 64 + 8  # padding, and the mark of the end
+_ROWS_A_BATCH = 1 << 17
 
 
 def as_flags(cells: pl.Series) -> pl.Series | None:
@@ -34,26 +34,27 @@ def as_flags(cells: pl.Series) -> pl.Series | None:
 
 def from_flags(flags: pl.DataFrame) -> Baskets:
     """A row for each basket and a column for each item."""
-    columns = flags.get_columns()
-    singles = np.array([column.sum() for column in columns])
-    rows = ItemRows(flags.height, singles, lambda item: _own_bitmap(columns[item], singles[item]))
+    bitmaps = np.hstack([_bitmaps(part) for part in flags.iter_slices(_ROWS_A_BATCH)])
+    singles = np.bitwise_count(bitmaps).sum(axis=1, dtype=np.uint32).astype(np.int64)
+    rows = ItemRows(flags.height, singles, bitmaps.__getitem__)
     return Items(flags.columns, np.arange(flags.width)), rows
 
 
-def _own_bitmap(flags: pl.Series, count: int) -> Bitmap:
-    """The bitmap that Polars already holds, which it gives out only inside an Arrow stream.
+def _bitmaps(flags: pl.DataFrame) -> Bitmap:
+    """The bitmaps that Polars already holds, which it gives out only inside an Arrow stream.
 
-    The stream has two messages, each a marker, a length and that many bytes, and then the bits.
+    The stream has two messages, each a marker, a length and that many bytes. Then come each
+    column's bits, padded to 64 bytes, and 8 bytes that mark the end.
     """
-    stream, start = flags.rechunk().to_frame().write_ipc_stream(None).getvalue(), 0
+    stream, start = flags.rechunk().write_ipc_stream(None).getbuffer(), 0
     for _ in range(2):
         start += 8 + int.from_bytes(stream[start + 4 : start + 8], "little")
-    size = -(-len(flags) // 8)
-    bits = np.frombuffer(bytearray(stream[start : start + size]), np.uint8)
-    bits[-1] &= 0xFF >> -len(flags) % 8
-    # A writer is also free to put a validity bitmap first, or to split the rows into batches.
-    is_plain = len(stream) <= start + size + _STREAM_TAIL and np.bitwise_count(bits).sum() == count
-    return bits if is_plain else bitmap(flags.to_numpy())
+    body, size = np.frombuffer(stream[start:-8], np.uint8), -(-flags.height // 8)
+    if len(body) != flags.width * (size + -size % 64):  # Arrow allows a writer other layouts
+        return np.array([bitmap(column.to_numpy()) for column in flags])
+    bitmaps = body.reshape(flags.width, -1)[:, :size]
+    bitmaps[:, -1] &= 0xFF >> -flags.height % 8
+    return bitmaps
 
 
 def from_lists(baskets: Iterable[Iterable[object]]) -> Baskets:

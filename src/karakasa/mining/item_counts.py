@@ -12,6 +12,7 @@ from karakasa.tables.encoding import Encoded, Flags, Floats, Integers
 
 MAX_WORD_OPERATIONS = 5e10
 _WORDS_IN_CACHE = 1 << 15
+_ITEMS_A_BOUND = 8
 
 Bitmap: TypeAlias = NDArray[np.uint8]
 
@@ -38,7 +39,11 @@ class CountingItemsets:
         self._rows = max(counts.rows, 1)
 
     def frequent(self, candidates: Integers) -> Flags:
-        estimates = np.stack(self._counts.estimate(candidates))
+        possible = np.ones(len(candidates), bool)
+        if isinstance(self._counts, ItemRows) and candidates.shape[1] == 2:
+            possible = self._counts.bound(candidates) / self._rows >= self._options.support
+        estimates = np.zeros((2, len(candidates)))
+        estimates[:, possible] = self._counts.estimate(candidates[possible])
         frequent = estimates[0] / self._rows >= self._options.support
         # Among many noisy counts some pass by luck, so a count must also stand clear of its noise.
         # The largest of m normal errors is under sqrt(2 ln 20m) deviations, 19 times in 20.
@@ -59,8 +64,12 @@ class CountingItemsets:
 
 def shared_prefixes(candidates: Integers) -> tuple[Integers, Integers]:
     """What runs of itemsets share before their last item, and which run each itemset is in."""
-    is_new = np.append(True, (candidates[1:, :-1] != candidates[:-1, :-1]).any(axis=1))
+    is_new = _run_starts(candidates[:, :-1])
     return candidates[is_new, :-1], is_new.cumsum() - 1
+
+
+def _run_starts(rows: Integers) -> Flags:
+    return np.asarray(np.diff(rows, axis=0, prepend=-1).any(axis=1) | (np.arange(len(rows)) == 0))
 
 
 class ItemRows:
@@ -94,20 +103,40 @@ class ItemRows:
         """How many rows hold each itemset."""
         if candidates.shape[1] == 1:
             return self._singles[candidates[:, 0]]
-        if len(candidates) * self._bits.shape[1] > MAX_WORD_OPERATIONS:
-            raise too_many(f"{len(candidates):,} would be counted over {self.rows:,} rows")
-        self._pack(np.flatnonzero(np.bincount(candidates.ravel())))
-        candidates, counts = self._slots[candidates], np.zeros(len(candidates), np.int64)
+        slots = self._as_slots(candidates)
+        return self._count(slots, self._bits)
+
+    def bound(self, pairs: Integers) -> Integers:
+        """At least each pair's count: the rows with its first item and any of its second's eight.
+
+        It takes an eighth of the work, and among sparse baskets rules out nearly every pair.
+        """
+        slots = self._as_slots(pairs) // [1, _ITEMS_A_BOUND]
+        starts = range(0, len(self._bits), _ITEMS_A_BOUND)
+        any_of = [np.bitwise_or.reduce(self._bits[at : at + _ITEMS_A_BOUND]) for at in starts]
+        is_new = _run_starts(slots)
+        return self._count(slots[is_new], np.array(any_of))[is_new.cumsum() - 1]
+
+    def _count(self, slots: Integers, lasts: NDArray[np.uint64]) -> Integers:
+        """The last slot of each itemset is a row of `lasts`."""
+        counts = np.zeros(len(slots), np.int64)
         step = max(1, _WORDS_IN_CACHE // max(1, self._bits.shape[1]))
-        prefixes, prefix_of = shared_prefixes(candidates)
-        for start in range(0, len(candidates), step):
+        prefixes, prefix_of = shared_prefixes(slots)
+        for start in range(0, len(slots), step):
             block = slice(start, start + step)
             owners = prefix_of[block]
             shared = np.bitwise_and.reduce(self._bits[prefixes[owners[0] : owners[-1] + 1]], axis=1)
-            both = self._bits.take(candidates[block, -1], axis=0)
+            both = lasts.take(slots[block, -1], axis=0)
             both &= shared if len(shared) == 1 else shared.take(owners - owners[0], axis=0)
             counts[block] = np.bitwise_count(both).sum(axis=1, dtype=np.uint32)
         return counts
+
+    def _as_slots(self, candidates: Integers) -> Integers:
+        """Items as rows of `_bits`, where each is put when first it is needed."""
+        if len(candidates) * self._bits.shape[1] > MAX_WORD_OPERATIONS:
+            raise too_many(f"{len(candidates):,} would be counted over {self.rows:,} rows")
+        self._pack(np.flatnonzero(np.bincount(candidates.ravel())))
+        return self._slots[candidates]
 
     def _pack(self, items: Integers) -> None:
         new = items[self._slots[items] < 0]

@@ -34,6 +34,26 @@ def test_l_and_t_are_gates_too(cli, csv):
     assert cli(*named, "--require-k", 2, "--require-l", 1, "--require-t", 0.25).status == 0
 
 
+def test_the_gate_stops_a_table_that_names_people_whatever_k_is(cli, csv):
+    table = csv("sex,email", *(f"f,person{n}@example.org" for n in range(6)))
+    done = cli("audit", table, "--quasi", "sex", "--require-k", 5, "--json")
+    assert (done.status, done.json["k"]) == (1, 6)
+    assert "'email' seems to hold each person's e-mail address" in done.err
+    coded = csv("sex,patient_id", *(f"f,P{n}" for n in range(6)))
+    assert cli("audit", coded, "--quasi", "sex", "--require-k", 5).status == 0
+
+
+def test_the_gate_does_not_take_rows_for_people_in_a_release(tmp_path):
+    visits = pl.DataFrame({"patient_id": [f"P{n}" for n in range(6)] * 4})
+    release = karakasa.anonymize(
+        visits.with_columns(age=pl.Series([30, 31, 32, 60, 61, 62] * 4)), 3
+    )
+    found = karakasa.audit(release.save(tmp_path / "release.csv"), quasi="age")
+    assert (found.k, found.assured_k, found.shortfalls(k=3)) == (12, 3, [])
+    assert found.shortfalls(k=12) == ["Counted in people, only k = 3 is assured, not 12."]
+    assert any("understate" in note for note in found.notes)
+
+
 def test_a_lone_blank_is_a_class_of_one(csv):
     assert karakasa.audit(pl.DataFrame({"q": ["x", "x", "x", None]}), quasi=["q"]).k == 1
     assert karakasa.audit(csv("q,s", "x,1", "x,2", "x,3", ",4"), quasi=["q"]).k == 1

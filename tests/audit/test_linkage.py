@@ -121,7 +121,7 @@ def test_without_alignment_the_figure_is_an_upper_bound(patients, method):
     assert (exact.exact, bound.exact, exact.unread) == (True, False, ())
     assert 0.6 < exact.right_class <= bound.right_class + 1e-9
     assert exact.right_person <= bound.right_person + 1e-9
-    assert exact.inferred == bound.inferred
+    assert (exact.inferred, exact.margin) == (bound.inferred, 0)
     if method == "lattice":  # its labels never overlap, so everyone who was released is found
         assert exact.right_class == pytest.approx(release.frame.height / patients.height)
 
@@ -135,3 +135,4 @@ def test_a_large_job_attacks_a_sample_that_row_order_does_not_change(patients, m
     )
     assert one == other
     assert one.targets == 50
+    assert one.margin == pytest.approx(1.96 * (0.25 / 50 * 250 / 299) ** 0.5)

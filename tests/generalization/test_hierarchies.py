@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from karakasa.anonymity.generalization import generalize, untrue_rows
+from karakasa.anonymity.generalization import generalize, named_values, untrue_rows
 from karakasa.anonymity.promise import Promise
 from karakasa.errors import InputError
 from tests.generalization.oracle import anyone
@@ -115,3 +115,15 @@ def test_exported_hierarchies_give_the_same_release_again(tmp_path, method):
     assert again.labels.equals(first.labels)
     assert (again.loss, again.meanings) == (first.loss, first.meanings)
     assert untrue_rows(quasi.filter(again.kept), again.labels, files) == 0
+
+
+@pytest.mark.parametrize("method", ["generalize", "lattice"])
+def test_a_reused_set_stops_naming_a_value_that_has_become_rare(apply, method):
+    quasi = pl.DataFrame({"job": ["Nurse", "Nurse", "Judge", "Baker", "Baker"]})
+    tree = "Nurse;{Judge | Nurse};*\nJudge;{Judge | Nurse};*\nBaker;Baker;*\n"
+    assert apply(quasi, tree, method=method) == ["{Nurse | (other)}"] * 3 + ["Baker"] * 2
+
+
+def test_the_check_reads_a_given_hierarchys_sets_but_not_its_words():
+    labels = pl.Series(["{Doctor | Nurse}", "Baker", "Food"])
+    assert sorted(named_values(labels, JOBS["job"], given=True)) == ["Doctor", "Nurse"]

@@ -49,11 +49,16 @@ def columns(kind):
     return lists.map(lambda some: pl.Series("x", some + some[::3], dtype))
 
 
+def made(values, code):
+    distinct = Distinct.of(values)
+    return made_column(distinct, distinct.holders(None), 2, code=code)
+
+
 @pytest.mark.parametrize("kind", VALUES)
 @given(data=st.data())
 def test_every_label_of_a_made_hierarchy_is_true_and_means_one_thing(kind, data):
     values = data.draw(columns(kind))
-    column = made_column(Distinct.of(values), None, 2, code="code" in kind)
+    column = made(values, code="code" in kind)
     hierarchy = column.hierarchy
     levels = [hierarchy.labels.gather(level[column.leaf_of_row]) for level in hierarchy.nodes]
     labels = pl.concat(levels[1:]).alias("x").to_frame()
@@ -68,7 +73,7 @@ def test_every_label_of_a_made_hierarchy_is_true_and_means_one_thing(kind, data)
 
 @given(columns("tenths"))
 def test_bands_hold_their_numbers_by_plain_arithmetic(values):
-    column = made_column(Distinct.of(values), None, 2, code=False)
+    column = made(values, code=False)
     for level in column.hierarchy.nodes[1:-1]:
         labels = column.hierarchy.labels.gather(level[column.leaf_of_row])
         for value, label in zip(values, labels, strict=True):

@@ -79,11 +79,10 @@ def audit(
         if original is not None:
             raise needs_memory("--original", "Leave it out")
         large = open_large(rows, memory, cluster, keep_written=True)
-        manifest = _manifest(data, large.head) if quasi is None else None
-        return audit_large(large, manifest, quasi, sensitive, person, options)
+        return audit_large(large, _manifest(data, large.head), quasi, sensitive, person, options)
     with progress.task("Reading"):
         table = read_table(rows, keep_written=True)
-    manifest = _manifest(data, table) if quasi is None or original is not None else None
+    manifest = _manifest(data, table)
     known, secret = roles_of(table, quasi, sensitive, manifest)
     others = [column for column in table.frame if column.name not in (*known, *secret)]
     findings = recognise_all(others)
@@ -103,6 +102,11 @@ def audit(
         members = _members(table, manifest, hierarchy or {}, notes)
         linkage = _attack(table, classes, read_table(original), known, secret, members)
         notes += (_weaker_attack(name, "could not be read") for name in linkage.unread)
+        if linkage.margin:
+            notes.append(
+                f"The attack tried a sample of {linkage.targets:,} rows, so its figures are good "
+                f"to {100 * linkage.margin:.1f} points either way, and its upper bounds are looser."
+            )
     histories = None if owners is None else risk.unique_histories(classes)
     found = Found(known, key, classes.population, measures, causes, histories)
     return replace(conclude(found, options, manifest, findings, notes), linkage=linkage)
@@ -117,7 +121,7 @@ def conclude(
 ) -> Audit:
     """The risks that follow from what was measured."""
     identifiers = {
-        name: str(finding.kind)
+        name: finding.kind
         for name, finding in findings.items()
         if finding.direct and not (manifest and name == manifest.pseudonym)
     }
@@ -126,6 +130,13 @@ def conclude(
         notes.append(f"Whatever k is, these columns seem to identify people: {listed}.")
     if histories := found.histories:
         notes.append(f"Linking each person's rows singles out {histories:,} of the people.")
+    assured_k = None
+    if manifest and manifest.people_repeat and not found.person:
+        assured_k = manifest.promise.k
+        notes.append(
+            "Some people have several rows, and the table does not say which. These figures count "
+            f"rows, so they understate the risk. The release promises k = {assured_k} in people."
+        )
     return Audit(
         quasi=tuple(found.quasi),
         person=tuple(found.person),
@@ -137,6 +148,7 @@ def conclude(
         risk=risk.risk_of(found.measures.sizes, options.threshold, options.sampling_fraction),
         causes=found.causes,
         unique_histories=histories,
+        assured_k=assured_k,
         identifiers=identifiers,
         notes=tuple(notes),
     )
@@ -193,8 +205,8 @@ def person_of(
     """The columns that say whose a row is, and a note if they were not named."""
     if named is not None:
         return table.find_all(named), []
-    if manifest and manifest.pseudonym:
-        return [table.find(manifest.pseudonym)], []
+    if manifest and manifest.pseudonym in table.frame.columns:
+        return [manifest.pseudonym], []
     linking = {name: found for name, found in findings.items() if found.link > Link.NONE}
     key = find_person(table.frame, linking)
     note = f"Took {', '.join(key)} as the person, because it repeats: k counts people."

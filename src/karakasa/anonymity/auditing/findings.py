@@ -9,7 +9,11 @@ from karakasa.anonymity.auditing.linkage import Linkage
 from karakasa.anonymity.auditing.measures import ROUNDING, Measures
 from karakasa.anonymity.auditing.risk import Cause, Risk
 from karakasa.errors import CheckFailedError, InputError
+from karakasa.tables.identifiers import Identifier
 from karakasa.wording import counted
+
+# These may be random codes or harmless text, so they are reported but do not fail a gate.
+_DOUBTFUL = (Identifier.RECORD_NUMBER, Identifier.ROW_NUMBER, Identifier.CODE, Identifier.FREE_TEXT)
 
 
 @dataclass(frozen=True, repr=False)
@@ -18,6 +22,7 @@ class Audit:
 
     `identifiers` gives the kind of each column that names people outright, whatever k is.
     `unique_histories` counts the people who are singled out once `person` links their rows.
+    Where people have several rows that cannot be told apart, `assured_k` is the manifest's promise.
     """
 
     quasi: tuple[str, ...]
@@ -30,8 +35,9 @@ class Audit:
     risk: Risk
     causes: tuple[Cause, ...]
     unique_histories: int | None = None
+    assured_k: int | None = None
     linkage: Linkage | None = None
-    identifiers: Mapping[str, str] = field(default_factory=dict)
+    identifiers: Mapping[str, Identifier] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
@@ -60,7 +66,10 @@ class Audit:
     def shortfalls(
         self, k: int | None = None, l: int | None = None, t: float | None = None
     ) -> list[str]:
-        """A sentence for each of these figures that the table does not reach."""
+        """A sentence for each of these figures that the table does not reach.
+
+        No table hides people among k while another column names them.
+        """
         if t is not None and not 0 <= t <= 1:
             raise InputError(f"t must lie between 0 and 1, not {t!r}.", "Try 0.2.")
         if self.l is None and (l is not None or t is not None):
@@ -71,6 +80,14 @@ class Audit:
             faults.append(
                 f"{counted(rows, 'row')} in {counted(classes, 'class', 'classes')} "
                 f"fall{'s' * (rows == 1)} short of k = {k}."
+            )
+        elif k is not None and self.assured_k and self.assured_k < k:
+            faults.append(f"Counted in people, only k = {self.assured_k} is assured, not {k}.")
+        if k is not None and k > 1:
+            faults += (
+                f"{name!r} seems to hold each person's {kind}: remove it, or add it to --quasi."
+                for name, kind in self.identifiers.items()
+                if kind not in _DOUBTFUL
             )
         for name, found in self.measures.sensitive.items():
             if l is not None and found.l < l:
@@ -102,7 +119,8 @@ class Audit:
             "causes": [asdict(cause) for cause in self.causes],
             "class_sizes": self.measures.sizes.to_dicts(),
             "unique_histories": self.unique_histories,
+            "assured_k": self.assured_k,
             "linkage": self.linkage and asdict(self.linkage),
-            "identifiers": dict(self.identifiers),
+            "identifiers": {name: str(kind) for name, kind in self.identifiers.items()},
             "notes": list(self.notes),
         }

@@ -1,5 +1,6 @@
 """What someone learns who knows people's true quasi-identifiers and takes the nearest class."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -14,10 +15,9 @@ from karakasa.anonymity.subjects import band_edges, subjects_of
 from karakasa.mining.features import as_text
 from karakasa.tables.table import Kind, kind_of
 
-# Targets x classes x columns. A larger job attacks an even sample of the original's rows.
-COMPARISONS = 4_000_000_000
-FEWEST_TARGETS = 400
-ENOUGH_TARGETS = 2_000
+# Targets x classes x columns. A larger job attacks a sample, so time is linear in the classes.
+COMPARISONS = 500_000_000
+FEWEST_TARGETS = 2_000
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,13 @@ class Inference:
 class Linkage:
     """Shares of `targets` led to their own class, and to their own rows by a guess within it.
 
-    They are `exact` when it is known where each row went, and otherwise upper bounds. `unread`
-    columns hold labels that could not be matched to values, which weakens the attack.
+    They are `exact` when it is known where each row went, and otherwise upper bounds. If the
+    targets are a sample, `margin` is the most sampling error in any share, at 95% confidence.
+    `unread` columns hold labels that could not be matched to values, which weakens the attack.
     """
 
     targets: int
+    margin: float
     right_class: float
     right_person: float
     exact: bool
@@ -64,8 +66,9 @@ def link(
     Nothing here depends on the order of either table's rows.
     """
     shown, class_of_shown = _one_row_each(released, classes, quasi)
-    affordable = max(FEWEST_TARGETS, COMPARISONS // (shown.height * shown.width))
-    wanted = affordable if source_rows is None else min(affordable, ENOUGH_TARGETS)
+    # Exact figures need only a sample, but upper bounds tighten with every target.
+    affordable = COMPARISONS // (shown.height * shown.width) if source_rows is None else 0
+    wanted = max(affordable, FEWEST_TARGETS)
     targets = _even_sample(pl.DataFrame([original[name] for name in (*quasi, *sensitive)]), wanted)
     matches = nearest_classes(shown, original, targets, members)
     found = class_of_shown[matches.nearest]
@@ -80,6 +83,7 @@ def link(
         right = (own[targets] == found).astype(np.float64)
     return Linkage(
         targets=len(targets),
+        margin=_margin(len(targets), original.height),
         right_class=float(right.mean()),
         right_person=float((right / classes.people[found]).mean()),
         exact=source_rows is not None,
@@ -105,6 +109,11 @@ def _one_row_each(
 def _even_sample(rows: pl.DataFrame, wanted: int) -> Codes:
     shuffled = np.argsort(rows.hash_rows().to_numpy())
     return shuffled[np.linspace(0, rows.height - 1, min(wanted, rows.height)).astype(np.int64)]
+
+
+def _margin(sample: int, rows: int) -> float:
+    """Half the 95% interval of a share of one half, the widest, when drawn without replacement."""
+    return 1.96 * math.sqrt(0.25 / sample * (rows - sample) / max(rows - 1, 1))
 
 
 def _shared_bands(released: pl.Series, original: pl.Series) -> tuple[Codes, Codes]:

@@ -43,7 +43,6 @@ def nearest_classes(
     texts, unread = [], []
     for column in shown:
         truth = original[column.name]
-        column = _with_times_restored(column, truth)
         if kind_of(column.dtype) is kind_of(truth.dtype) is not Kind.CATEGORY:
             factors += _distance_factors(column, truth, targets)
         else:
@@ -67,14 +66,6 @@ def nearest_classes(
             nearest[batch] = total.argmin(axis=1)
             advance(len(total))
     return Matches(nearest, tuple(unread))
-
-
-def _with_times_restored(column: pl.Series, truth: pl.Series) -> pl.Series:
-    """A CSV file gives times of day back as text."""
-    if truth.dtype != pl.Time or column.dtype != pl.String:
-        return column
-    times = column.str.to_time("%H:%M:%S%.f", strict=False)
-    return times if times.null_count() == column.null_count() else column
 
 
 def _distance_factors(shown: pl.Series, truth: pl.Series, targets: Codes) -> list[Factors]:

@@ -3,13 +3,12 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from karakasa.anonymity.generalization.hierarchy import Column, holders
+from karakasa.anonymity.generalization.hierarchy import Column
 from karakasa.anonymity.generalization.labels import ANYTHING
 from karakasa.anonymity.generalization.meanings import ColumnMeanings, Meaning, parse_numbers
 from karakasa.mining.features import Floats, Unit, unit_of
@@ -23,29 +22,9 @@ _Runs = dict[str, list[slice]]
 
 
 def describe(
-    column: Column,
-    node_of_row: NDArray[np.int32],
-    person: NDArray[np.int32] | None,
-    k: int,
-    *,
-    code: bool,
+    column: Column, released: NDArray[np.intp], people: NDArray[np.intp], k: int, *, code: bool
 ) -> ColumnMeanings:
-    """`node_of_row` holds the released labels, and `person` is for every row of the source."""
-
-    def common() -> NDArray[np.bool_]:
-        return holders(column.leaf_of_row, person, len(column.hierarchy.leaves)) >= k
-
-    return describe_counts(column, np.bincount(node_of_row), common, code=code)
-
-
-def describe_counts(
-    column: Column,
-    released: NDArray[np.intp],
-    find_common: Callable[[], NDArray[np.bool_]],
-    *,
-    code: bool,
-) -> ColumnMeanings:
-    """The same, from the rows `released` under each node, and which leaves k people hold."""
+    """`released` counts the rows under each node, and `people` the holders of each value."""
     hierarchy = column.hierarchy
     nodes = np.flatnonzero(released)
     rows: Counter[str | None] = Counter()
@@ -66,7 +45,7 @@ def describe_counts(
         numbers = parse_numbers(hierarchy.leaves, unit)
         grain = 1 if dtype.is_integer() or dtype == pl.Date else 0
         return ColumnMeanings(kind=unit, labels=_intervals(runs, numbers, unit), grain=grain)
-    common = find_common()
+    common = column.common_leaves(people, k)
     labels = {label: _members(label, under, leaves, common) for label, under in runs.items()}
     return ColumnMeanings(kind="category", labels=labels, categories=_categories(labels, rows))
 

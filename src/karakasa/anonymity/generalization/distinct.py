@@ -24,6 +24,13 @@ class Distinct:
         values = column.unique().sort()
         return cls(values, positions(column, values))
 
+    def holders(self, person: NDArray[np.int32] | None) -> NDArray[np.intp]:
+        """How many people hold each value."""
+        codes, size = self.of_row, len(self.values)
+        if person is not None:
+            codes = pl.Series(person.astype(np.int64) * size + codes).unique().to_numpy() % size
+        return np.bincount(codes, minlength=size)
+
     def only(self, kept: NDArray[np.bool_]) -> "Distinct":
         return Distinct(self.values, self.of_row[kept])
 

@@ -1,5 +1,7 @@
 """A hierarchy that the user gives, matched with a column's values and applied as it is."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -7,7 +9,14 @@ from numpy.typing import NDArray
 from karakasa.anonymity.generalization.distinct import Distinct
 from karakasa.anonymity.generalization.files import read_hierarchy
 from karakasa.anonymity.generalization.hierarchy import Column, Hierarchy
-from karakasa.anonymity.generalization.labels import ANYTHING, plain, spell
+from karakasa.anonymity.generalization.labels import (
+    ANYTHING,
+    is_set,
+    lists,
+    plain,
+    set_label,
+    spell,
+)
 from karakasa.errors import InputError
 from karakasa.files import PathLike
 from karakasa.mining.features import as_text
@@ -27,6 +36,18 @@ def given_column(distinct: Distinct, path: PathLike) -> Column:
     # Values keep the table's spelling, whatever the file's.
     leaves = leaves.scatter(leaf_of_value, distinct.texts)
     return Column(distinct, Hierarchy.of(leaves, levels), leaf_of_value)
+
+
+def without_rare_names(column: Column, people: NDArray[np.intp], k: int) -> Column:
+    """A set that was made for another table, or a lower k, says `(other)` for what is now rare."""
+    hierarchy, common = column.hierarchy, column.common_leaves(people, k)
+    leaves, labels = hierarchy.leaves.to_list(), hierarchy.labels.to_list()
+    for node in is_set(hierarchy.labels).arg_true():
+        under = range(len(leaves))[hierarchy.leaves_under(node)]
+        named = [leaf for leaf in under if lists(labels[node], leaves[leaf])]
+        if not common[named].all():
+            labels[node] = set_label((leaves[leaf] for leaf in named if common[leaf]), others=True)
+    return replace(column, hierarchy=replace(hierarchy, labels=pl.Series(labels, dtype=pl.String)))
 
 
 def _keys(texts: pl.Series) -> pl.Series:

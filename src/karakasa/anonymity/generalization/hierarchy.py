@@ -86,6 +86,10 @@ class Column:
     def leaf_of_row(self) -> NDArray[np.int32]:
         return self.leaf_of_value[self.distinct.of_row]
 
+    def common_leaves(self, people: NDArray[np.intp], k: int) -> NDArray[np.bool_]:
+        """Which leaves k people hold, given the `people` who hold each different value."""
+        return np.bincount(self.leaf_of_value, people, len(self.hierarchy.leaves)) >= k
+
     def spans(self, groups: NDArray[np.int32]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
         """Each group's first and last leaf. A label that covers both covers the group."""
         first = self.leaf_of_row[representatives(groups)]
@@ -105,15 +109,6 @@ def representatives(codes: NDArray[np.integer]) -> NDArray[np.int32]:
     positions = np.zeros(int(codes.max()) + 1, np.int32)
     positions[codes] = np.arange(len(codes), dtype=np.int32)
     return positions
-
-
-def holders(
-    codes: NDArray[np.int32], person: NDArray[np.int32] | None, size: int
-) -> NDArray[np.intp]:
-    """How many people hold each of `size` codes."""
-    if person is not None:
-        codes = pl.Series(person.astype(np.int64) * size + codes).unique().to_numpy() % size
-    return np.bincount(codes, minlength=size)
 
 
 def worth_a_level(labels: int, labels_below: int) -> bool:

@@ -15,6 +15,8 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from karakasa.tables.table import fold
+
 ANYTHING = "*"
 OTHER = "(other)"
 BLANK = "(blank)"
@@ -68,6 +70,15 @@ def set_label(members: Iterable[str | None], *, others: bool = False) -> str:
     if not names:
         return OTHER
     return "{" + " | ".join(names + [OTHER] * others) + "}"
+
+
+def is_set(labels: pl.Series) -> pl.Series:
+    return labels.str.contains(r"^\{.* \| .*\}$")
+
+
+def lists(label: str, value: str | None) -> bool:
+    """Whether a set's label has `value` among its members."""
+    return f"| {fold(_member(value))} |" in f"| {fold(label[1:-1])} |"
 
 
 def _member(value: str | None) -> str:

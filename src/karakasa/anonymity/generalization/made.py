@@ -8,12 +8,7 @@ from numpy.typing import NDArray
 
 from karakasa.anonymity.generalization.bands import band_levels
 from karakasa.anonymity.generalization.distinct import Distinct
-from karakasa.anonymity.generalization.hierarchy import (
-    Column,
-    Hierarchy,
-    holders,
-    worth_a_level,
-)
+from karakasa.anonymity.generalization.hierarchy import Column, Hierarchy, worth_a_level
 from karakasa.anonymity.generalization.labels import (
     ANYTHING,
     exact_labels,
@@ -25,15 +20,8 @@ LONGEST_PREFIX = 12
 MOST_NAMES = 12
 
 
-def made_column(
-    distinct: Distinct,
-    person: NDArray[np.int32] | None,
-    k: int,
-    *,
-    code: bool,
-    people: NDArray[np.intp] | None = None,
-) -> Column:
-    """`people` counts the holders of each value, if these rows are not the ones to count."""
+def made_column(distinct: Distinct, people: NDArray[np.intp], k: int, *, code: bool) -> Column:
+    """`people` counts the holders of each different value."""
     texts = distinct.texts
     order = np.arange(len(texts))
     # A prefix must not begin like a formula, and its stars must not be part of any code.
@@ -41,7 +29,6 @@ def made_column(
         order = texts.arg_sort().to_numpy()
         levels = _prefix_levels(texts.gather(order))
     elif code or texts.dtype == distinct.values.dtype:
-        people = holders(distinct.of_row, person, len(texts)) if people is None else people
         order = np.argsort(people, kind="stable")
         levels = _set_levels(texts.gather(order), people[order], k)
     else:

@@ -12,7 +12,7 @@ from karakasa.anonymity.constraint import Ints
 from karakasa.anonymity.generalization.describe import describe
 from karakasa.anonymity.generalization.distinct import Distinct
 from karakasa.anonymity.generalization.forest import plant
-from karakasa.anonymity.generalization.given import given_column
+from karakasa.anonymity.generalization.given import given_column, without_rare_names
 from karakasa.anonymity.generalization.hierarchy import Hierarchy
 from karakasa.anonymity.generalization.labels import ANYTHING, OTHER
 from karakasa.anonymity.generalization.lattice import best_levels, time_budget
@@ -69,19 +69,21 @@ def generalize(
             "pseudonyms require.",
             "Choose --method generalize, or drop the pseudonym.",
         )
-    given = hierarchies or {}
+    given, k = hierarchies or {}, promise.k
+    values = {one.name: Distinct.of(one) for one in quasi}
+    people = {name: one.holders(subjects.person) for name, one in values.items()}
     columns = [
-        given_column(Distinct.of(one), given[one.name])
-        if one.name in given
-        else made_column(Distinct.of(one), subjects.person, promise.k, code=one.name in codes)
-        for one in quasi
+        without_rare_names(given_column(one, given[name]), people[name], k)
+        if name in given
+        else made_column(one, people[name], k, code=name in codes)
+        for name, one in values.items()
     ]
     suppressor = Suppressor(promise, subjects, math.floor(max_suppression * quasi.height + 1e-9))
     blocks = None if whole is None else np.asarray(whole, np.int32)
     kept = _kept_blocks(suppressor, blocks)
     levels, proved = None, None
     if method == "lattice":
-        forest = plant(columns, promise.k)
+        forest = plant(columns, k)
         optimum = best_levels(forest, suppressor, time_budget(quasi.height, effort))
         kept, proved = optimum.kept, optimum.proved
         levels = dict(zip(quasi.columns, optimum.levels.tolist(), strict=True))
@@ -100,7 +102,7 @@ def generalize(
     for name, column, node in zip(quasi.columns, columns, nodes, strict=True):
         labels[name] = column.hierarchy.labels.gather(node)
         losses[name] = 1 - float((1 - column.hierarchy.loss[node]).sum()) / quasi.height
-        meanings[name] = describe(column, node, subjects.person, promise.k, code=name in codes)
+        meanings[name] = describe(column, np.bincount(node), people[name], k, code=name in codes)
     if all(one.is_in([ANYTHING, OTHER]).fill_null(False).all() for one in labels.values()):
         raise UnreachableError(
             "Keeping this promise would leave nothing of any quasi-identifier.",

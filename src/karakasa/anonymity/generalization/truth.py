@@ -39,9 +39,15 @@ def untrue_rows(
     return int(np.count_nonzero(~true))
 
 
-def named_values(labels: pl.Series, values: pl.Series) -> pl.Series:
-    """Those of a column's true values that its labels spell out, alone or in a set."""
-    named = set().union(*(_members(label)[0] for label in labels.unique()))
+def named_values(labels: pl.Series, values: pl.Series, *, given: bool = False) -> pl.Series:
+    """Those of a column's true values that its labels spell out, alone or in a set.
+
+    Of the labels in a `given` hierarchy only sets are read: a lone word may name a wider class.
+    """
+    labels = labels.unique()
+    if given:
+        labels = labels.filter(labels.str.contains(" | ", literal=True))
+    named = set().union(*(_members(label)[0] for label in labels))
     different = values.drop_nulls().unique()
     texts = _texts(_comparable(different))
     if values.dtype == pl.String:

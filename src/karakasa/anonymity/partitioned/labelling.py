@@ -10,9 +10,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from karakasa.anonymity.constraint import Ints
-from karakasa.anonymity.generalization.describe import describe_counts
+from karakasa.anonymity.generalization.describe import describe
 from karakasa.anonymity.generalization.distinct import Distinct
-from karakasa.anonymity.generalization.given import given_column
+from karakasa.anonymity.generalization.given import given_column, without_rare_names
 from karakasa.anonymity.generalization.hierarchy import Column
 from karakasa.anonymity.generalization.labels import plain
 from karakasa.anonymity.generalization.local import recode_locally
@@ -58,21 +58,21 @@ class Labelling:
 
     @classmethod
     def fit(cls, parts: Parts, facts: Facts) -> "Labelling":
-        listed = [n for n in facts.quasi if facts.is_category(n) or n in facts.hierarchies]
-        leaves = _number_leaves(parts, [name for name in facts.quasi if name not in listed])
+        leaves = _number_leaves(parts, [n for n in facts.quasi if not facts.is_listed(n)])
         columns, people = {}, {}
         for name in facts.quasi:
-            if name in listed:
+            if facts.is_listed(name):
                 tallied = tally(parts, name, facts.most_values)
                 distinct = Distinct.of(tallied["value"].alias(name))
                 people[name] = np.bincount(distinct.of_row, tallied["people"]).astype(np.int64)
             else:
                 distinct = Distinct.of(leaves[name])
+            held, k = people.get(name, distinct.holders(None)), facts.promise.k
             if name in facts.hierarchies:
-                columns[name] = _given(distinct, facts.hierarchies[name], parts)
+                given = _given(distinct, facts.hierarchies[name], parts)
+                columns[name] = without_rare_names(given, held, k)
             else:
-                k, code = facts.promise.k, name in facts.codes
-                columns[name] = made_column(distinct, None, k, code=code, people=people.get(name))
+                columns[name] = made_column(distinct, held, k, code=name in facts.codes)
         return cls(facts, columns, people)
 
     def recode(self, parts: Parts) -> Parts:
@@ -152,10 +152,10 @@ class Labelling:
         for name, counts in self._rows_of_nodes(parts).items():
             column = self.columns[name]
             losses[name] = float(counts @ column.hierarchy.loss) / facts.rows
-            leaves = len(column.hierarchy.leaves)
-            people = np.bincount(column.leaf_of_value, self.people.get(name), leaves)
-            common = people >= facts.promise.k
-            meanings[name] = describe_counts(column, counts, common.copy, code=name in facts.codes)
+            held = self.people.get(name, column.distinct.holders(None))
+            meanings[name] = describe(
+                column, counts, held, facts.promise.k, code=name in facts.codes
+            )
         return Outcome(losses, labels=Meanings(columns=meanings), hierarchies=self._texts)
 
     def _rows_of_nodes(self, parts: Parts) -> dict[str, NDArray[np.int64]]:

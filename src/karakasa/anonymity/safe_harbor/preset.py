@@ -8,7 +8,7 @@ import polars as pl
 
 from karakasa.anonymity.generalization.meanings import Meanings
 from karakasa.anonymity.safe_harbor import postcodes, times
-from karakasa.anonymity.safe_harbor.kinds import DATES, KINDS, OTHER, letter_of
+from karakasa.anonymity.safe_harbor.kinds import DATES, KINDS, OTHER, letter_of, listed_kind
 from karakasa.anonymity.safe_harbor.pools import Pool
 from karakasa.errors import CheckFailedError
 from karakasa.tables.identifiers import Finding, Identifier
@@ -102,19 +102,19 @@ def apply(
     """
     as_of = as_of or datetime.date.today()
     areas = None if population is None else postcodes.populous_areas(population)
-    kinds = {name: finding.kind for name, finding in findings.items() if finding}
+    kinds = {name: listed_kind(name) for name in frame.columns}
+    kinds |= {name: finding.kind for name, finding in findings.items() if finding}
     years = {
         column.name: found
         for column in frame
-        if (found := times.years_of(column, is_date=kinds.get(column.name) in _DATE_KINDS))
-        is not None
+        if (found := times.years_of(column, is_date=kinds[column.name] in _DATE_KINDS)) is not None
     }
     earliest = _reference_year(as_of, [years[name] for name in years if name in released])
     treatment = _Treatment(areas, years, Pool(earliest - times.POOLED_AGE, upward=False))
 
     outcomes: dict[str, dict[str, str]] = {letter: {} for letter in KINDS}
     for column in frame:
-        name, kind = column.name, kinds.get(column.name)
+        name, kind = column.name, kinds[column.name]
         letter = _letter(column, kind, name in years)
         if name == pseudonym:
             outcomes[letter or OTHER][name] = "replaced by a random code"

@@ -12,15 +12,17 @@ LONGEST_LIFE = 1.4  # times the pooled age
 FIRST_YEAR, LAST_YEAR = 1800, 2200
 
 _AGE = re.compile(
-    r"(?<![a-z])(ages?|aged|age(grp|group|cat|band|yrs)|years old)(?![a-z])|年齢|[歳才]"
+    r"(?<![a-z])((patient|pt|mother|father)?age(s|d|grp|group|cat|band|yrs?|years?|dx|at[a-z]+)?"
+    r"|years old)(?![a-z])|年齢|[歳才]"
 )
 _AGE_UNITS = {"months?|mos?|月齢": 12, "weeks?|wks?|週齢": 365.25 / 7, "days?|日齢": 365.25}
-_YEAR = re.compile(r"(?<![a-z])((birth)?(year|yr)|yob)(?![a-z])|年$|年度|生年")
+_YEAR = re.compile(r"(?<![a-z])((birth)?(year|yr)|yo[bd]|birth decade)(?![a-z])|年$|年度|生年")
 _PART_OF_DATE = re.compile(
-    r"(?<![a-z])((birth|year)?month|week|weekday|day|quarter|yyyymm|dow)(?![a-z])|[月週]$|曜日"
+    r"(?<![a-z])((birth|year)?month|week|weekday|day|quarter|yyyymm|dow|hour)(?![a-z])|[月週]$|曜日"
 )
 _RATE = re.compile(r"(?<![a-z])(per|each)(?![a-z])")
 _RATE_OR_SPAN = re.compile(r"(?<![a-z])(per|a|each|count|within|since|[0-9]+)(?![a-z])|[ヶかカ]月")
+_DATE_AS_NUMBER = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])$"
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _WRITTEN_DATE = (
     r"(?i)\b(19|20)\d\d([-/](0[1-9]|1[0-2])\b|[-/.]\d\d?[-/.]\d\d?|[- ]?[qw]\d)"
@@ -56,8 +58,10 @@ def years_of(column: pl.Series, *, is_date: bool) -> pl.Series | None:
     if column.dtype in (pl.Date, pl.Datetime):
         return column.dt.year()
     words = Header.of(column.name).words
-    says_year = _YEAR.search(words) and not _RATE.search(words)
-    if not column.dtype.is_numeric() or not (is_date or says_year):
+    if not column.dtype.is_numeric():
+        return None
+    is_date = is_date or _spells_dates(column)
+    if not (is_date or (_YEAR.search(words) and not _RATE.search(words))):
         return None
     for digits_after in (0, 2, 4) if is_date else (0,):
         years = (column.cast(pl.Float64) // 10**digits_after).cast(pl.Int64, strict=False)
@@ -66,6 +70,12 @@ def years_of(column: pl.Series, *, is_date: bool) -> pl.Series | None:
         if plausible.sum() > plausible.count() / 2:
             return years.set(~plausible.fill_null(False), None).cast(pl.Int32)
     return None
+
+
+def _spells_dates(numbers: pl.Series) -> bool:
+    """Whether nearly all read like 20240131, which amounts of that size seldom do."""
+    digits = numbers.cast(pl.String).str.strip_suffix(".0")
+    return digits.str.contains(_DATE_AS_NUMBER).sum() > 0.9 * digits.count()
 
 
 def tells_date(column: pl.Series) -> bool:
@@ -77,4 +87,6 @@ def tells_date(column: pl.Series) -> bool:
         return True
     if column.dtype != pl.String:
         return False
+    if Header.of(column.name).says_date:
+        return True
     return bool(column.unique().str.normalize("NFKC").str.contains(_WRITTEN_DATE).any())

@@ -108,7 +108,7 @@ def test_a_refused_row_can_be_found_in_the_whole_table(cli, visits, tmp_path):
         ["anonymize", source, "--method", "generalize", "--hierarchy", f"result={ranks}"],
     ):
         refused = " ".join(cli(*command, "-o", tmp_path / "out.csv", *SMALL).err.split())
-        row, first = (int(n.replace(",", "")) for n in re.findall(r"data row ([\d,]*\d)", refused))
+        row, first = (int(n.replace(",", "")) for n in re.findall(r" row ([\d,]*\d)", refused))
         assert first + row - 1 == 2501
 
 

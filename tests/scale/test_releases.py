@@ -9,6 +9,7 @@ import karakasa
 from karakasa.anonymity.generalization import untrue_rows
 from karakasa.anonymity.partitioned import averaging, labelling
 from karakasa.anonymity.partitioned.tallies import tally
+from karakasa.anonymity.subjects import band_edges
 from karakasa.errors import CheckFailedError, InputError, UnreachableError
 from karakasa.tables.large import parts
 from tests.scale import oracle
@@ -150,6 +151,18 @@ def test_the_checker_does_not_trust_the_recoders_counts(visits, monkeypatch, met
     )
     with pytest.raises(CheckFailedError, match="'region' shows a value that fewer than 5"):
         karakasa.anonymize(source, quasi=QUASI, method=method, memory="1MB")
+
+
+def test_results_with_limits_are_released_as_written_and_banded_as_numbers(visits):
+    cost = pl.col("cost")
+    source = visits.with_columns(
+        level=pl.when(cost < 30).then(pl.lit("<30")).otherwise(cost.cast(pl.String))
+    )
+    released = release_of(source, "level").table.sort("mark")
+    assert released["level"].equals(source.sort("mark")["level"])
+    spread = released.group_by(QUASI).agg(pl.col("level").str.strip_chars("<").cast(int))
+    edges = band_edges(source["level"].str.strip_chars("<").cast(int), 2)
+    assert all(edges.search_sorted(one, "right").n_unique() > 1 for one in spread["level"])
 
 
 def test_what_cannot_be_reached_is_refused(visits):

@@ -114,7 +114,8 @@ class Averaging:
                     points, seed = embed(rows, self.axes), facts.settings.seed
                     groups = improve_groups(points, groups, promise, subjects, seed, shares)
                     del points
-                quasi = recode_groups(quasi, self.axes, groups, promise, subjects, shares)
+                target = subjects.secret(facts.target)
+                quasi = recode_groups(quasi, self.axes, groups, promise, subjects, shares, target)
             done.append(rows.drop(_GROUP).with_columns(c.alias(new(c.name)) for c in quasi))
         return pl.concat(done)
 

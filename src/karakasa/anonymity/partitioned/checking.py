@@ -15,12 +15,12 @@ from karakasa.tables.large.parts import Frame, Parts
 def recoding_faults(rows: Parts, final: Parts, recoder: Recoder, facts: Facts) -> Iterator[str]:
     """Labels that are false of their `rows`, and values in `final` that too few people hold."""
     k, truthful = facts.promise.k, facts.settings.truthful
-    made = [name for name in facts.quasi if name not in facts.hierarchies]
+    listed = [name for name in facts.quasi if facts.is_listed(name)]
 
     def label_faults(frame: Frame) -> tuple[int, list[str]]:
         labels, faults = recoder.released(frame), []
         # A number stands as itself only for a whole group, whose rows lie in one part.
-        for name in (name for name in made if not facts.is_category(name)):
+        for name in (name for name in facts.quasi if name not in listed):
             named = named_values(labels[name], frame[name]).to_frame()
             faults += checker.rare_texts(named, frame, person_of(frame), k)
         return untrue_rows(frame, labels, facts.hierarchies), faults
@@ -30,9 +30,10 @@ def recoding_faults(rows: Parts, final: Parts, recoder: Recoder, facts: Facts) -
         yield f"the labels of {untrue:,} rows are not true of them"
     yield from dict.fromkeys(fault for _, faults in found for fault in faults)
 
-    for name in filter(facts.is_category, made):
+    for name in listed:
         shown, holders = _different(final, name), _holders(rows, name, k)
-        named = named_values(shown, holders[name]) if truthful else shown
+        given = name in facts.hierarchies
+        named = named_values(shown, holders[name], given=given) if truthful else shown
         yield from checker.rare_texts(named.to_frame(), holders, person_of(holders), k)
 
 

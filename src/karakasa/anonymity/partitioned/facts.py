@@ -27,6 +27,7 @@ from karakasa.anonymity.promise import Promise, Subjects
 from karakasa.anonymity.roles import RECODED, SECRET, UNCHANGED, Roles, assign_roles
 from karakasa.anonymity.settings import Settings
 from karakasa.anonymity.subjects import band_edges, edges_of, subjects_of
+from karakasa.tables.kinds.strays import measured
 from karakasa.tables.large.judging import MOST_ROWS, findings_of, judge
 from karakasa.tables.large.parts import Frame, Parts, own
 from karakasa.tables.large.table import LargeTable
@@ -38,24 +39,31 @@ from karakasa.tables.table import Kind, Names, kind_of
 class Facts:
     """`schema` has the columns to release, in order. `edges` names every secret, with its bands.
 
+    `values` gives a secret's numbers, where it is released as text such as `<0.5`.
     `bands` tallies each secret's bands. `whole` is each secret's distribution, if t is promised.
     """
 
     schema: pl.Schema
     quasi: tuple[str, ...]
     codes: tuple[str, ...]
+    target: str | None
     hierarchies: Mapping[str, Path]
     promise: Promise
     settings: Settings
     rows: int
     people: int
     edges: Mapping[str, pl.Series | None]
+    values: Mapping[str, pl.Expr]
     bands: Mapping[str, Frame]
     whole: Mapping[str, Frame] | None
     most_values: int
 
     def is_category(self, name: str) -> bool:
         return name in self.codes or kind_of(self.schema[name]) is Kind.CATEGORY
+
+    def is_listed(self, name: str) -> bool:
+        """Whether every different value of a quasi-identifier is counted."""
+        return self.is_category(name) or name in self.hierarchies
 
     @property
     def shares(self) -> list[NDArray[np.float64]] | None:
@@ -66,6 +74,7 @@ class Facts:
 
     def subjects(self, frame: Frame) -> Subjects:
         """One part's people and secrets. Values are coded as in the whole table."""
+        frame = frame.with_columns(**self.values)
         subjects = subjects_of(frame, person_of(frame), self.edges)
         if self.whole is None:
             return subjects
@@ -77,10 +86,11 @@ class Facts:
 
     def with_secrets(self, frame: Frame) -> Frame:
         """Add what the checker needs of each secret: its values for t, and else only its bands."""
-        return frame.with_columns(
-            (pl.col(name) if self.whole else _band(pl.col(name), starts)).alias(secret(name))
-            for name, starts in self.edges.items()
-        )
+        for name, starts in self.edges.items():
+            value = self.values.get(name, pl.col(name))
+            form = value if self.whole else _band(value, starts)
+            frame = frame.with_columns(form.alias(secret(name)))
+        return frame
 
     @property
     def gauge(self) -> Gauge:
@@ -138,20 +148,26 @@ def gather_facts(
             notes.append(summary.shortened_note(name))
 
     schema = next(parts.only(0).each(lambda frame: frame.select(names).schema))
+    texts = (name for name in secrets if schema[name] == pl.String)
+    values = {name: one for name in texts if (one := _numbers(parts, name, most)) is not None}
+    true_values = parts.map(lambda frame: frame.with_columns(**values))
     edges, bands, whole = {}, {}, {}
     for name in secrets:
-        edges[name], whole[name] = _spread(parts, name, schema[name], promise, most)
-        bands[name] = tally(parts, name, most, value=_band(pl.col(name), edges[name]))
+        is_category = kind_of(schema[name]) is Kind.CATEGORY and name not in values
+        edges[name], whole[name] = _spread(true_values, name, is_category, promise, most)
+        bands[name] = tally(true_values, name, most, value=_band(pl.col(name), edges[name]))
     facts = Facts(
         schema=schema,
         quasi=tuple(roles.having(*RECODED)),
         codes=tuple(roles.codes),
+        target=next(iter(roles.having(Role.TARGET)), None),
         hierarchies=hierarchies,
         promise=promise,
         settings=settings,
         rows=parts.rows,
         people=people,
         edges=edges,
+        values=values,
         bands=bands,
         whole=None if promise.t is None else whole,
         most_values=most,
@@ -166,11 +182,18 @@ def _band(value: pl.Expr, starts: pl.Series | None) -> pl.Expr:
     return value if starts is None else checker.band_of(value, starts)
 
 
+def _numbers(parts: Parts, name: str, most: int) -> pl.Expr | None:
+    """The numbers in a text column, if it holds measurements."""
+    cells = tally(parts, name, most)["value"].drop_nulls().shuffle(seed=0)
+    numbers = measured(cells)
+    return None if numbers.dtype == pl.String else pl.col(name).replace_strict(cells, numbers)
+
+
 def _spread(
-    parts: Parts, name: str, dtype: pl.DataType, promise: Promise, most: int
+    parts: Parts, name: str, is_category: bool, promise: Promise, most: int
 ) -> tuple[pl.Series | None, Frame]:
     """A secret's band edges and its distribution. Only t needs every value of a number."""
-    is_category, l = kind_of(dtype) is Kind.CATEGORY, promise.l
+    l = promise.l
     try:
         counts = tally(parts, name, most)
     except TooManyValuesError:

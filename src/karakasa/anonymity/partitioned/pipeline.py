@@ -14,6 +14,7 @@ from karakasa.anonymity.partitioned.settling import Settled, settle
 from karakasa.anonymity.plan import Plan, Role
 from karakasa.anonymity.preparation import hierarchy_files, insist_on_quasi
 from karakasa.anonymity.release import Finished, Summary
+from karakasa.anonymity.roles import unchanged_names
 from karakasa.anonymity.settings import Settings
 from karakasa.errors import UnreachableError
 from karakasa.files import PathLike
@@ -60,7 +61,7 @@ def anonymize_large(
 ) -> LargeRelease:
     """See `anonymize`."""
     _refuse_whole_table_options(settings, plan)
-    table = open_large(data, memory, cluster)
+    table = open_large(data, memory, cluster, unchanged=unchanged_names(named, plan.columns))
     roles = roles_in_parts(table, named, plan.columns)
     insist_on_quasi(roles)
     hierarchies = hierarchy_files(table.head, roles, settings, plan, hierarchy)

@@ -206,7 +206,7 @@ def counted_from(rows_above: Callable[[], int]) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if not rows_above() or "data row" not in error.cause:
+        if not rows_above() or " row " not in error.cause:
             raise
         cause = f"{error.cause} Rows are counted here from data row {rows_above() + 1:,}."
         raise InputError(cause, error.next_step) from None

@@ -10,6 +10,7 @@ import polars as pl
 from benchmarks.harness import report, timed
 from karakasa.tables.identifiers import recognise
 from karakasa.tables.read import read_table
+from karakasa.tables.write import write_table
 
 ROWS = 1_000_000
 WORDS = pl.Series(["Private", "Self-employed", "Never-married", "Retired", "Local government"])
@@ -61,4 +62,13 @@ def recognise_identifiers():
     report("identifiers in 1M x 20", f"{seconds:.2f} s")
 
 
-CASES = [read_csv, recognise_identifiers]
+def write_excel():
+    frame = census(np.random.default_rng(0))[:50_000, [0, 1, 2, 7, 8, 9, 13, 14, 15, 16, 19]]
+    with tempfile.TemporaryDirectory() as folder:
+        ours, _ = timed(lambda: write_table(frame, Path(folder) / "ours.xlsx"))
+        peer, _ = timed(lambda: frame.write_excel(Path(folder) / "peer.xlsx"), 1)
+    figures = f"{ours:.2f} s; {peer / ours:.1f}x as fast as Polars' write_excel ({peer:.2f} s)"
+    report("50,000 x 11 workbook", figures, met=peer >= 2 * ours)
+
+
+CASES = [read_csv, write_excel, recognise_identifiers]

@@ -148,6 +148,14 @@ def test_a_workbook_as_another_program_sees_it(tmp_path):
     assert [column[1].value for column in others] == [-1.5, 0.1, True, datetime(2020, 1, 2)]
 
 
+def test_any_character_in_a_workbook(tmp_path):
+    texts = ["a&b<c>]]>", "a\x00\x07b", "a\r\nb\tc", "_x0041_", "_x005F_x0041_", "a\uffffb"]
+    frame = pl.DataFrame({"a&<b": texts, "n": 1})
+    assert saved(frame, tmp_path / "a.xlsx").equals(frame)
+    sheet = openpyxl.load_workbook(tmp_path / "a.xlsx", read_only=True).active
+    assert (sheet.max_row, sheet.max_column, sheet["A1"].font.bold) == (7, 2, True)
+
+
 def test_unused_levels_are_not_written(tmp_path):
     frame = pl.DataFrame({"x": pl.Series(["usual"], dtype=pl.Enum(["rare", "usual"]))})
     write_table(frame, tmp_path / "a.parquet")

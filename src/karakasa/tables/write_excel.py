@@ -1,63 +1,110 @@
-"""Writing a workbook in which text is only ever text, and no value is rounded."""
+"""Writing a workbook in which text is only ever text, and no value is rounded.
+
+XlsxWriter makes the workbook around the cells. Its Python code for each cell is slow, and rounds to
+16 digits, so the rows are spelled by Polars, as in ECMA-376 part 1, section 18.3.1.
+"""
 
 import io
-import tempfile
-from collections.abc import Callable
+import re
+import zipfile
 from datetime import date
-from functools import partial
-from typing import IO, Any
+from typing import IO
 
 import polars as pl
 import xlsxwriter
+from xlsxwriter.utility import xl_col_to_name
 
 from karakasa import progress
 from karakasa.errors import InputError
+from karakasa.tables.kinds.dates import SERIAL_OF_1970
 
 _MAX_TEXT = 32_767
 _MAX_DIGITS = 15
 _FIRST_DAY = date(1900, 3, 1)  # Excel's calendar is wrong before this day, and stops at 1900
-_BATCH_ROWS = 2000
-
-CellWriter = Callable[[int, int, Any], object]
-
-
-class _Unrounded(float):
-    """XlsxWriter formats a number to 16 digits, and a float needs up to 17."""
-
-    def __format__(self, _: str) -> str:
-        return float.__repr__(self)
+_MILLISECONDS_A_DAY = 86_400_000
+_BATCH_CELLS = 200_000
+_SHEET = "xl/worksheets/sheet1.xml"
+_LAYOUTS = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss"}
+# XML's own escapes, and Excel's for the characters that XML cannot hold or would alter.
+_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"} | {
+    chr(code): f"_x{code:04X}_" for code in (*range(9), *range(11, 32), 0xFFFE, 0xFFFF)
+}
 
 
 def write_excel(frame: pl.DataFrame, stream: IO[bytes]) -> None:
     """Write one sheet, with the header frozen above the rows."""
-    columns = [_storable(column) for column in frame]
-    packed = io.BytesIO()
+    cells = pl.DataFrame([_storable(column) for column in frame])
+    empty, bold, styles = _empty_workbook(cells)
+    above, below = re.split(rb"(?<=<sheetData>).*(?=</sheetData>)", empty.read(_SHEET))
+    header = pl.DataFrame([cells.columns], orient="row")
+    may_be_huge = (
+        100 * cells.height * cells.width + 7 * cells.estimated_size() > zipfile.ZIP64_LIMIT
+    )
     with (
-        tempfile.TemporaryDirectory() as scratch,
-        progress.task("Writing the workbook", frame.height) as advance,
+        zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as book,
+        progress.task("Writing the workbook", cells.height) as advance,
     ):
-        options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
-        book = xlsxwriter.Workbook(packed, options)
-        sheet = book.add_worksheet("Data")
+        for name in empty.namelist():
+            if name != _SHEET:
+                book.writestr(name, empty.read(name))
+        with book.open(_SHEET, "w", force_zip64=may_be_huge) as sheet:
+            sheet.write(above + _rows(header, 1, [bold] * cells.width))
+            size = max(1, _BATCH_CELLS // cells.width)
+            for number, batch in enumerate(cells.iter_slices(size)):
+                sheet.write(_rows(batch, 2 + number * size, styles))
+                advance(batch.height)
+            sheet.write(below)
+
+
+def _empty_workbook(cells: pl.DataFrame) -> tuple[zipfile.ZipFile, int, list[int]]:
+    """A workbook of the right extent, the number of its header's style, and each column's."""
+    packed = io.BytesIO()
+    with xlsxwriter.Workbook(packed, {"in_memory": True}) as book:
+        sheet, bold = book.add_worksheet("Data"), book.add_format({"bold": True})
         sheet.freeze_panes(1, 0)
-        bold = book.add_format({"bold": True})
-        for at, name in enumerate(frame.columns):
-            least = 20 if columns[at].dtype == pl.Datetime else 12
-            sheet.set_column(at, at, min(40, max(len(name) + 2, least)))
-            _write_text(sheet, 0, at, name, bold)
-        writers = [_cell_writer(book, sheet, column.dtype) for column in columns]
-        for start in range(0, frame.height, _BATCH_ROWS):
-            batch = [column.slice(start, _BATCH_ROWS).to_list() for column in columns]
-            for row, values in enumerate(zip(*batch, strict=True), start + 1):
-                for at, value in enumerate(values):
-                    if value is not None:
-                        writers[at](row, at, value)
-            advance(len(batch[0]))
-        try:
-            book.close()
-        except xlsxwriter.exceptions.FileCreateError as error:
-            raise error.args[0] from None
-    stream.write(packed.getbuffer())
+        dated = {dtype: book.add_format({"num_format": _LAYOUTS[dtype]}) for dtype in _LAYOUTS}
+        styles = [dated.get(type(dtype)) for dtype in cells.dtypes]
+        for at, (name, dtype) in enumerate(cells.schema.items()):
+            least = 20 if dtype == pl.Datetime else 12
+            sheet.set_column(at, at, min(40, max(len(name) + 2, least)), styles[at])
+            for row in (0, cells.height):
+                sheet.write_blank(row, at, None, bold)
+    return (
+        zipfile.ZipFile(packed),
+        bold.xf_index,
+        [style.xf_index if style else 0 for style in styles],
+    )
+
+
+def _rows(batch: pl.DataFrame, first: int, styles: list[int]) -> bytes:
+    """The XML of these rows, numbered from `first`. A blank has no cell."""
+    row = pl.lit(pl.int_range(first, first + batch.height, eager=True).cast(pl.String))
+    cells = (
+        pl.concat_str(pl.lit(f'<c s="{style}" r="{xl_col_to_name(at)}'), row, *_content(at, dtype))
+        for at, (dtype, style) in enumerate(zip(batch.dtypes, styles, strict=True))
+    )
+    parts = [pl.lit('<row r="'), row, pl.lit('">'), *cells, pl.lit("</row>")]
+    xml: str = batch.select(pl.concat_str(parts, ignore_nulls=True).str.join()).item()
+    return xml.encode()
+
+
+def _content(at: int, dtype: pl.DataType) -> list[pl.Expr]:
+    """A cell's XML from the end of its address."""
+    value = pl.nth(at)
+    if dtype == pl.String:
+        text = value.str.replace_all("_(x[0-9a-fA-F]{4})", "_x005F_${1}").str.replace_many(_ESCAPES)
+        return [
+            pl.lit('" t="inlineStr"><is><t xml:space="preserve">'),
+            text,
+            pl.lit("</t></is></c>"),
+        ]
+    if dtype == pl.Boolean:
+        return [pl.lit('" t="b"><v>'), value.cast(pl.UInt8), pl.lit("</v></c>")]
+    if dtype == pl.Date:
+        value = value.to_physical() + SERIAL_OF_1970
+    elif dtype == pl.Datetime:
+        value = value.dt.epoch("ms") / _MILLISECONDS_A_DAY + SERIAL_OF_1970
+    return [pl.lit('"><v>'), value, pl.lit("</v></c>")]
 
 
 def _storable(column: pl.Series) -> pl.Series:
@@ -77,28 +124,11 @@ def _storable(column: pl.Series) -> pl.Series:
         fits = fits and (column.cast(pl.Date) >= _FIRST_DAY).all()
         fits = fits and (dtype == pl.Date or (column.dt.nanosecond() % 1_000_000 == 0).all())
         return column if fits else column.dt.to_string()
+    if dtype == pl.Null:
+        return column.cast(pl.String)
     if dtype == pl.String and (column.str.len_chars() > _MAX_TEXT).any():
         raise InputError(
             f"Column {column.name!r} has text longer than Excel's {_MAX_TEXT:,} characters.",
             "Write .csv or .parquet instead.",
         )
     return column
-
-
-def _cell_writer(book: Any, sheet: Any, dtype: pl.DataType) -> CellWriter:
-    if dtype == pl.Float64:
-        return lambda row, at, value: sheet.write_number(row, at, _Unrounded(value))
-    if dtype == pl.Boolean:
-        return partial(sheet.write_boolean)
-    if dtype.is_temporal():
-        layout = "yyyy-mm-dd" if dtype == pl.Date else "yyyy-mm-dd hh:mm:ss"
-        return partial(sheet.write_datetime, cell_format=book.add_format({"num_format": layout}))
-    return partial(_write_text, sheet)
-
-
-def _write_text(sheet: Any, row: int, at: int, text: str, style: Any = None) -> None:
-    if text.startswith("<r>") and text.endswith("</r>"):
-        # XlsxWriter would copy such text into the sheet as markup. As pieces, it is escaped.
-        sheet.write_rich_string(row, at, text[:1], text[1:2], text[2:])
-    else:
-        sheet.write_string(row, at, text, style)

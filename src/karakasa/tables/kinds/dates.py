@@ -32,7 +32,7 @@ _ORDERS = {
     "mdy": ("third", "first", "second"),
     "ymd": ("first", "second", "third"),
 }
-_SERIAL_OF_1970, _SERIAL_OF_2100 = 25_569, 73_051
+SERIAL_OF_1970, _SERIAL_OF_2100 = 25_569, 73_051
 # 1980 in a spreadsheet. As a day count from 1960 (SAS, Stata) or 1970, it would be in the future.
 _LEAST_SURE_SERIAL = 29_221
 _NAMED_ZONES = {"z": "+0000", "utc": "+0000", "gmt": "+0000", "jst": "+0900"}
@@ -63,7 +63,7 @@ def from_digits(texts: pl.Series) -> pl.Series:
     if texts.str.contains("^[1-9][0-9]{2,4}$").all():
         days = texts.cast(pl.Int32)
         if (days > _LEAST_SURE_SERIAL).any() and (days < _SERIAL_OF_2100).all():
-            return (days - _SERIAL_OF_1970).cast(pl.Date).dt.to_string()
+            return (days - SERIAL_OF_1970).cast(pl.Date).dt.to_string()
     return texts.str.replace(r"^((?:18|19|20)[0-9]{2})([0-9]{2})([0-9]{2})$", "${1}-${2}-${3}")
 
 

@@ -78,4 +78,6 @@ def _exact(digits: pl.Series) -> pl.Series | None:
     integers = digits.cast(pl.Int64, strict=False)
     if not integers.has_nulls():
         return integers
-    return None if digits.str.contains("^[+-]?[0-9]{16,}$").any() else floats
+    is_long = digits.str.contains("^[+-]?[0-9]{16,}$")
+    is_kept = (floats.cast(pl.Int64, strict=False) == integers).fill_null(False)
+    return None if (is_long & ~is_kept).any() else floats

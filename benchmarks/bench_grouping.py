@@ -2,6 +2,7 @@
 
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -70,6 +71,18 @@ def million() -> None:
         f" 30,000, loss {lost:.2f}, {gigabytes:.2f} GB",
         ratio < 2 and lost <= 8.2 and gigabytes < 1.5,
     )
+
+
+def small_groups() -> None:
+    """Where MDAV is hardest to beat."""
+    for columns in (2, 5, 10, 30):
+        points = sdcmicro.gaussian(30_000, columns)
+        for k in (2, 3):
+            seconds, groups = timed(partial(microaggregate, points, k), 1)
+            theirs, reference = timed(partial(microaggregate, points, k, "mdav"), 1)
+            lost, mdav = loss(points, groups), loss(points, reference)
+            figures = f"loss {lost:.4g} in {seconds:.2f} s, mdav {mdav:.4g} in {theirs:.2f} s"
+            report(f"{columns} columns, k = {k}", figures, lost < mdav)
 
 
 def growth() -> None:
@@ -141,4 +154,4 @@ def adult() -> None:
             report(f"k = 10, {name}, {method}", f"loss {lost:.2f} in {wall:.1f} s ({cpu:.1f} CPU)")
 
 
-CASES = [thirty_thousand, million, growth, reference_losses, best_effort, adult]
+CASES = [thirty_thousand, million, small_groups, growth, reference_losses, best_effort, adult]

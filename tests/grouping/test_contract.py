@@ -6,7 +6,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from karakasa import microaggregate
-from karakasa.anonymity.grouping import form_groups, mend
+from karakasa.anonymity.grouping import form_groups, mend, peeling
 from karakasa.anonymity.promise import Promise, Subjects
 from karakasa.errors import InputError
 from tests.grouping.oracle import judge, loss, secret
@@ -96,6 +96,8 @@ def test_any_small_table_that_can_keep_the_promise_does(method, rows, k, l, t, o
 def test_many_blocks_give_the_same_groups_on_any_number_of_threads(method, monkeypatch):
     points = np.random.default_rng(1).standard_normal((8000, 2))
     subjects, promise = Subjects(8000, None, (secret(points[:, 0] > 1.5),)), Promise(k=3, l=2)
+    monkeypatch.setattr(peeling, "BLOCK_ROWS", 0)
+    monkeypatch.setattr(peeling, "STRETCH", 700)
     results = []
     for threads in ("1", "3"):
         monkeypatch.setenv("OMP_NUM_THREADS", threads)

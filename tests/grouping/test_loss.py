@@ -9,6 +9,7 @@ import pytest
 from benchmarks.bench_grouping import PUBLISHED_MDAV, SIZES, reference_table
 from karakasa import microaggregate
 from karakasa.anonymity.grouping import form_groups
+from karakasa.anonymity.numbering import renumber
 from karakasa.anonymity.promise import Promise, Subjects
 from tests.grouping.oracle import judge, loss, secret
 
@@ -127,6 +128,28 @@ def test_the_default_beats_mdav_across_blocks(k):
     points = np.random.default_rng(0).standard_normal((12_000, 6))
     default, mdav = (loss(points, microaggregate(points, k, m)) for m in ("cluster", "mdav"))
     assert default < 0.97 * mdav
+
+
+@pytest.mark.usefixtures("little_effort")
+@pytest.mark.parametrize("columns", [2, 10, 30])
+@pytest.mark.parametrize("k", [2, 3])
+def test_the_default_beats_mdav_at_small_k(columns, k):
+    points = np.random.default_rng(0).standard_normal((5000, columns))
+    default, mdav = (loss(points, microaggregate(points, k, m)) for m in ("cluster", "mdav"))
+    assert default < 0.99 * mdav
+
+
+def test_no_group_straddles_two_distant_clumps():
+    points = np.random.default_rng(0).standard_normal((2000, 3))
+    points[:1001, 0] += 100
+    groups = microaggregate(points, 5)
+    assert not set(groups[:1001]) & set(groups[1001:])
+
+
+def test_an_outlier_costs_the_other_rows_nothing():
+    points = np.random.default_rng(0).standard_normal((1000, 3))
+    together = microaggregate(np.vstack([points, 1e12 + points[:5]]), 5)
+    assert loss(points, renumber(together[:1000])) < 1.05 * loss(points, microaggregate(points, 5))
 
 
 @pytest.mark.usefixtures("little_effort")

@@ -1,4 +1,4 @@
-"""The default grouper: MDAV within blocks, then annealing."""
+"""The default grouper: groups peeled from the outside in, repaired, and then annealed."""
 
 import math
 from dataclasses import replace
@@ -6,14 +6,13 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from karakasa import progress
 from karakasa.anonymity.constraint import Floats, Ints, passing
-from karakasa.anonymity.grouping.geometry import Points, blocks_of, centres_of
+from karakasa.anonymity.grouping.geometry import Points, centres_of
 from karakasa.anonymity.grouping.ledger import BLOCK_GROUPS
-from karakasa.anonymity.grouping.mdav import mdav
 from karakasa.anonymity.grouping.mending import merge_failing
+from karakasa.anonymity.grouping.peeling import first_groups
 from karakasa.anonymity.grouping.problem import Problem
 from karakasa.anonymity.grouping.search import PASSES, anneal
 from karakasa.anonymity.grouping.splitting import split_large
@@ -21,9 +20,10 @@ from karakasa.anonymity.numbering import renumber
 from karakasa.threads import in_threads
 
 HOTTEST = 0.7
-SHORT_TRY = 36  # rounds
+FULL_HEAT_K = 10  # see `_cooling`
 RESUMED_ROUNDS = 3
 REPAIR_ROUNDS = 3  # more, to smooth out what repairs leave
+SHORT_TRY = 36  # rounds, beyond which a cooling gains little
 REHEATS = (1.0, 0.6)  # shares of the usual heat, for each pair of tries under the best effort
 SLACK = 0.2  # see `repaired`
 
@@ -33,41 +33,36 @@ class Effort(NamedTuple):
 
     turns: int  # rows x passes for a table of 10 columns; a wider one gets fewer
     least: int  # rounds, however large the table is
+    most: int  # and however small
 
     def rounds(self, points: Points) -> int:
         rows, columns = points.shape
         affordable = self.turns * 40 // (30 + columns) // (PASSES * rows)
-        # A large table has more borders between blocks, and a tiny one is soon solved.
-        fewest = self.least + int(math.log(1 + rows / 30_000, 4))
-        useful = max(SHORT_TRY, self.least * rows // 8)
-        return max(fewest, min(affordable, useful))
+        # A tiny table is soon solved.
+        return max(self.least, min(affordable, self.most, max(SHORT_TRY, 12 * rows)))
 
 
-NORMAL = Effort(turns=400_000, least=4)
-BEST = Effort(turns=30_000_000, least=100)
+NORMAL = Effort(turns=300_000, least=3, most=SHORT_TRY)
+BEST = Effort(turns=30_000_000, least=100, most=20_000)
 
 
 def cluster(problem: Problem, best: bool, rng: np.random.Generator) -> Ints:
     """A group for each row, in time that grows little faster than the rows."""
-    rounds = NORMAL.rounds(problem.points) + problem.guarded * REPAIR_ROUNDS
-    with progress.task("Grouping", rounds + 2) as advance:
-        groups = _first_groups(problem.points, problem.k, rng)
-        advance(1)
+    groups = first_groups(problem.points, problem.k, rng)
+    with progress.task("Repairing groups"):
         groups = repaired(problem, groups, rng)
-        advance(1)
-        # Where outliers settle is a matter of luck, so a small table gets several tries.
-        tries = max(1, rounds // SHORT_TRY)
-        tried = _tries(problem, groups, [_cooling(rounds // tries)] * tries, rng, advance)
-        groups = min([groups, *tried], key=lambda g: centres_of(problem.points, g)[1].sum())
+    groups = improved(problem, groups, rng, NORMAL.rounds(problem.points))
     return _bettered(problem, groups, rng) if best else groups
 
 
-def resumed(problem: Problem, groups: Ints, rng: np.random.Generator) -> Ints:
-    """Groups that were formed among other neighbours, annealed among their present ones."""
-    heats = _cooling(RESUMED_ROUNDS + problem.guarded * REPAIR_ROUNDS)
+def improved(
+    problem: Problem, groups: Ints, rng: np.random.Generator, rounds: int = RESUMED_ROUNDS
+) -> Ints:
+    """Groups that lose no more than these, which must each keep the promise already."""
+    heats = _cooling(rounds + problem.guarded * REPAIR_ROUNDS, problem.k)
     with progress.task("Improving groups", len(heats)) as advance:
         tried = anneal(problem, groups, heats, rng, advance)
-    return min([groups, tried], key=lambda g: centres_of(problem.points, g)[1].sum())
+        return min([groups, tried], key=lambda g: centres_of(problem.points, g)[1].sum())
 
 
 def _bettered(problem: Problem, groups: Ints, rng: np.random.Generator) -> Ints:
@@ -77,7 +72,7 @@ def _bettered(problem: Problem, groups: Ints, rng: np.random.Generator) -> Ints:
     lengths = [slow] + [quick] * ((rounds - slow) // quick)
     with progress.task("Improving groups", sum(lengths) * len(REHEATS)) as advance:
         for length in lengths:
-            schedules = [share * _cooling(length) for share in REHEATS]
+            schedules = [share * _cooling(length, problem.k) for share in REHEATS]
             for tried in _tries(problem, groups, schedules, rng, advance):
                 groups = _better_parts(problem.points, groups, tried)
     return groups
@@ -139,33 +134,9 @@ def repaired(problem: Problem, groups: Ints, rng: np.random.Generator) -> Ints:
     return split_large(problem, groups, rng)
 
 
-def _cooling(rounds: int) -> Floats:
+def _cooling(rounds: int, k: int) -> Floats:
     """Heats that fall to 0, and stay there for the last rounds. A short run starts cooler."""
     heat = min(HOTTEST, 0.12 * rounds**0.35)
+    # One row moves the centre of a large group little, so the same heat would stir it far more.
+    heat *= min(1, FULL_HEAT_K / k)
     return np.linspace(heat, -heat / 12, rounds).clip(0)
-
-
-def _first_groups(points: Points, k: int, rng: np.random.Generator) -> Ints:
-    """A group for each set of k or more equal rows, and MDAV in blocks for the rest."""
-    _, groups, copies = np.unique(
-        _fingerprints(points, rng), return_inverse=True, return_counts=True
-    )
-    rest = np.flatnonzero(copies[groups] < k)
-    if len(rest):
-        loose = points if len(rest) == len(points) else points[rest]
-        # Annealing gains least on pairs and triples, so those start from larger blocks.
-        largest = int(BLOCK_GROUPS * max(k, 125 / k**2))
-        blocks = blocks_of(loose, largest, rng)
-        found = in_threads(lambda block: mdav(loose[block], k), blocks)
-        count = len(copies)
-        for block, labels in zip(blocks, found, strict=True):
-            groups[rest[block]] = count + labels
-            count += int(labels.max()) + 1
-    return renumber(groups)
-
-
-def _fingerprints(points: Points, rng: np.random.Generator) -> NDArray[np.uint64]:
-    """A hash of each row. Unequal rows that collided would only start in the same group."""
-    words = points.view(np.uint32)
-    factors = rng.integers(2**64, size=words.shape[1], dtype=np.uint64)
-    return np.asarray(np.einsum("ij,j->i", words, factors))

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from karakasa import progress
 from karakasa.anonymity.constraint import Floats, Ints, passing
-from karakasa.anonymity.grouping.cluster import cluster, repaired, resumed
+from karakasa.anonymity.grouping.cluster import cluster, improved, repaired
 from karakasa.anonymity.grouping.geometry import Points
 from karakasa.anonymity.grouping.mdav import mdav
 from karakasa.anonymity.grouping.mending import merge_failing
@@ -87,7 +87,7 @@ def improve_groups(
 ) -> Ints:
     """Groups that lose no more than these, which must each keep the promise already."""
     problem = problem_of(points, promise, subjects, shares)
-    return resumed(problem, groups, np.random.default_rng(seed or 0))
+    return improved(problem, groups, np.random.default_rng(seed or 0))
 
 
 def mend(
@@ -127,9 +127,9 @@ def _as_points(X: ArrayLike) -> Points:
             f"X has a blank or an infinity at row {row}, column {column} (counted from 0).",
             "Fill it or drop the row. karakasa.anonymize accepts blanks.",
         )
-    if largest and not 1e-15 < largest < 1e15:
-        # Keep squares in range. A power of two changes no comparison.
-        points = np.ldexp(points.astype(np.float64), -np.frexp(largest)[1])
+    if largest and not 1e-6 < largest < 1e15:
+        # Keep squares within single precision. A power of two changes no comparison.
+        points = np.ldexp(points.astype(np.float64), 30 - np.frexp(largest)[1])
     return points
 
 

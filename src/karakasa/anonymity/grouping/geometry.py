@@ -1,7 +1,7 @@
 """Distances, centres and principal axes.
 
-Distances are always taken from differences in double precision, never from |a|² - 2ab + |b|², so a
-large offset or an outlier costs the other rows no precision.
+Distances are always taken from differences, never from |a|² - 2ab + |b|², so a large offset or an
+outlier costs the other rows no precision.
 """
 
 from typing import TypeAlias
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from karakasa.anonymity.constraint import Floats, Ints, members_of
-from karakasa.kernels import bare_kernel, summing_step
+from karakasa.kernels import bare_kernel, step, summing_step
 from karakasa.threads import in_threads
 
 Points: TypeAlias = NDArray[np.floating]
@@ -29,9 +29,32 @@ def gap(first: Points, i: int, second: Points, j: int) -> float:
     return total
 
 
-def gather(points: Points, rows: NDArray[np.integer]) -> Floats:
-    """A copy of some rows, in the one type that the searches are compiled for."""
-    return points.take(rows, axis=0).astype(np.float64, copy=False)
+@step
+def select(gaps: Floats, count: int, nearest: Ints) -> None:
+    """Fill `nearest` with the places of the smallest of gaps[:count], as a heap, largest first."""
+    size = len(nearest)
+    limit = np.inf
+    for place in range(count):
+        distance = gaps[place]
+        if place < size:
+            hole = place
+            while hole and gaps[nearest[(hole - 1) >> 1]] < distance:
+                nearest[hole] = nearest[(hole - 1) >> 1]
+                hole = (hole - 1) >> 1
+        elif distance < limit:
+            hole = 0
+            while 2 * hole + 1 < size:
+                child = 2 * hole + 1
+                if child + 1 < size and gaps[nearest[child + 1]] > gaps[nearest[child]]:
+                    child += 1
+                if gaps[nearest[child]] <= distance:
+                    break
+                nearest[hole] = nearest[child]
+                hole = child
+        else:
+            continue
+        nearest[hole] = place
+        limit = gaps[nearest[0]]
 
 
 def centres_of(points: Points, groups: Ints, count: int = 0) -> tuple[Floats, Floats]:

@@ -10,32 +10,36 @@ from typing import NamedTuple
 import numpy as np
 
 from karakasa.anonymity.constraint import (
+    Constraint,
     Floats,
     Ints,
     Scratch,
+    keeps,
     members_of,
     scratch_for,
 )
-from karakasa.anonymity.grouping.geometry import blocks_of, centres_of, gap, gather
+from karakasa.anonymity.grouping.geometry import blocks_of, centres_of
+from karakasa.anonymity.grouping.lanes import Padded, apart, padded
 from karakasa.anonymity.grouping.problem import Problem
 from karakasa.anonymity.numbering import renumber
 from karakasa.kernels import step
 from karakasa.threads import in_threads
 
 BLOCK_GROUPS = 900
+NOBODY = -1  # in place of a row
 
 
 class Ledger(NamedTuple):
     """Rows and groups are numbered within the block. Some groups are empty, to be used later."""
 
-    points: Floats
+    points: Padded
     origin: Ints  # [row]: its number in the table
     stratum: Ints  # [row]
     group: Ints  # [row]
     ring: Ints  # [row]: the rows before and after it, in a circle through its group
     head: Ints  # [group]: any one of its rows
     size: Ints  # [group]
-    centre: Floats  # [group]
+    centre: Padded  # [group]
     scatter: Floats  # [group]: the sum of squared distances from the centre
     journal: Ints  # [entry]: a row, and the group it left. Entry 0 holds the number of entries.
     listed: Ints  # room to list one group's rows
@@ -78,7 +82,7 @@ def in_blocks(
 
 def _open(problem: Problem, rows: Ints, groups: Ints) -> Ledger:
     """A ledger for rows that come sorted by group, with as many empty groups again."""
-    points = gather(problem.points, rows)
+    points = padded(problem.points, rows)
     size = np.bincount(groups, minlength=2 * (groups[-1] + 1)).astype(np.int32)
     head = np.cumsum(size, dtype=np.int32) - size
     ring = np.stack([np.arange(-1, len(rows) - 1), np.arange(1, len(rows) + 1)], axis=1)
@@ -93,7 +97,7 @@ def _open(problem: Problem, rows: Ints, groups: Ints) -> Ledger:
         ring=ring.astype(np.int32),
         head=head,
         size=size,
-        centre=centre,
+        centre=centre.astype(np.float32),
         scatter=scatter,
         journal=np.zeros((len(rows) + 1, 2), np.int32),
         listed=np.empty(len(rows), np.int32),
@@ -127,9 +131,10 @@ def _relink(ledger: Ledger, row: int, to: int) -> float:
     size[to] += 1
 
     # A row that makes a group's size n adds (n - 1) / n of its squared distance to the old centre.
-    leaving, joining = 1 / size[source] if size[source] else 0.0, 1 / size[to]
-    saved = (1 + leaving) * gap(points, row, centre, source)
-    added = (1 - joining) * gap(points, row, centre, to)
+    leaving = np.float32(1 / size[source] if size[source] else 0.0)
+    joining = np.float32(1 / size[to])
+    saved = (1 + leaving) * apart(points, row, centre, source)
+    added = (1 - joining) * apart(points, row, centre, to)
     for column in range(points.shape[1]):
         centre[source, column] -= leaving * (points[row, column] - centre[source, column])
     for column in range(points.shape[1]):
@@ -150,10 +155,16 @@ def settle(ledger: Ledger, keep: bool) -> None:
 
 
 @step
-def list_rows(ledger: Ledger, group: int) -> int:
-    """Put a group's rows, numbered as in the table, in `listed`, and say how many they are."""
-    row = ledger.head[group]
-    for place in range(ledger.size[group]):
-        ledger.listed[place] = ledger.origin[row]
+def would_keep(
+    ledger: Ledger, group: int, leaving: int, joining: int, constraint: Constraint, scratch: Scratch
+) -> bool:
+    """Whether a group would keep the promise without one row and with another, or `NOBODY`."""
+    row, count = ledger.head[group], 0
+    for _ in range(ledger.size[group]):
+        ledger.listed[count] = ledger.origin[row]
+        count += row != leaving
         row = ledger.ring[row, 1]
-    return ledger.size[group]  # type: ignore[no-any-return]
+    if joining != NOBODY:
+        ledger.listed[count] = ledger.origin[joining]
+        count += 1
+    return keeps(constraint, ledger.listed[:count], scratch)

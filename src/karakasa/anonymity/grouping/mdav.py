@@ -7,8 +7,8 @@ for the row farthest from that one. Repeat until fewer than 2k are left; they fo
 import numpy as np
 
 from karakasa.anonymity.constraint import Floats, Ints
-from karakasa.anonymity.grouping.geometry import Points, gap
-from karakasa.kernels import bare_kernel, step
+from karakasa.anonymity.grouping.geometry import Points, gap, select
+from karakasa.kernels import bare_kernel
 from karakasa.progress import Advance
 
 BATCH = 20_000_000  # distances between one progress report, or chance of Ctrl-C, and the next
@@ -51,7 +51,7 @@ def _take_pairs(
             marks[1, column] = pool[seed, column]
         for place in range(left):
             gaps[place] = gap(pool, place, marks, 1)
-        _select(gaps, left, nearest)
+        select(gaps, left, nearest)
         for place in nearest:
             gaps[place] = -1
         for place in nearest:
@@ -65,31 +65,3 @@ def _take_pairs(
                     pool[place, column], pool[left, column] = pool[left, column], value
                     marks[0, column] += (marks[0, column] - value) / left
     return left
-
-
-@step
-def _select(gaps: Floats, count: int, nearest: Ints) -> None:
-    """Fill `nearest` with the places of the smallest of gaps[:count], as a heap, largest first."""
-    size = len(nearest)
-    limit = np.inf
-    for place in range(count):
-        distance = gaps[place]
-        if place < size:
-            hole = place
-            while hole and gaps[nearest[(hole - 1) >> 1]] < distance:
-                nearest[hole] = nearest[(hole - 1) >> 1]
-                hole = (hole - 1) >> 1
-        elif distance < limit:
-            hole = 0
-            while 2 * hole + 1 < size:
-                child = 2 * hole + 1
-                if child + 1 < size and gaps[nearest[child + 1]] > gaps[nearest[child]]:
-                    child += 1
-                if gaps[nearest[child]] <= distance:
-                    break
-                nearest[hole] = nearest[child]
-                hole = child
-        else:
-            continue
-        nearest[hole] = place
-        limit = gaps[nearest[0]]

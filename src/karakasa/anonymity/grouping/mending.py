@@ -5,15 +5,16 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from karakasa.anonymity.constraint import (
-    Constraint,
-    Ints,
-    Scratch,
-    keeps,
-    passing,
+from karakasa.anonymity.constraint import Constraint, Ints, Scratch, passing
+from karakasa.anonymity.grouping.lanes import apart
+from karakasa.anonymity.grouping.ledger import (
+    NOBODY,
+    Ledger,
+    in_blocks,
+    settle,
+    transfer,
+    would_keep,
 )
-from karakasa.anonymity.grouping.geometry import gap
-from karakasa.anonymity.grouping.ledger import Ledger, in_blocks, list_rows, settle, transfer
 from karakasa.anonymity.grouping.problem import Problem
 from karakasa.kernels import bare_kernel, step
 
@@ -63,7 +64,7 @@ def _repair(
     scratch: Scratch,
 ) -> None:
     """Give each failing group one loan or one merger."""
-    size, listed = ledger.size, ledger.listed
+    size = ledger.size
     for group in failing:
         if passes[group]:
             continue
@@ -71,24 +72,24 @@ def _repair(
         nearest, least = -1, np.inf
         for other in range(len(passes)):
             if size[other] and other != group:
-                cost = gap(ledger.centre, group, ledger.centre, other)
+                cost = apart(ledger.centre, group, ledger.centre, other)
                 cost *= size[group] / (size[group] + size[other]) * size[other]
                 if cost < least:
                     nearest, least = other, cost
         if drag < np.inf and size[group] >= constraint.k:
             row = _cheapest_loan(ledger, group, passes, holder, least / drag)
-            if row >= 0:
-                lender = ledger.group[row]
+            if (
+                row != NOBODY
+                and would_keep(ledger, group, NOBODY, row, constraint, scratch)
+                and would_keep(ledger, ledger.group[row], row, NOBODY, lenient, scratch)
+            ):
                 transfer(ledger, row, group)
-                kept = keeps(constraint, listed[: list_rows(ledger, group)], scratch)
-                kept = kept and keeps(lenient, listed[: list_rows(ledger, lender)], scratch)
-                settle(ledger, kept)
-                if kept:
-                    continue
+                settle(ledger, True)
+                continue
         if nearest >= 0:
             while size[group]:
                 transfer(ledger, ledger.head[group], nearest)
-            settle(ledger, size[group] == 0)
+            settle(ledger, True)
             passes[nearest] = True  # It may well do now. The next round will tell.
 
 
@@ -96,28 +97,28 @@ def _repair(
 def _cheapest_loan(
     ledger: Ledger, group: int, passes: NDArray[np.bool_], holder: Ints, limit: float
 ) -> int:
-    """The nearest row of a stratum that the group lacks, or -1 if none costs under `limit`."""
+    """The nearest row of a stratum that the group lacks, if any costs under `limit`."""
     size, ring, stratum = ledger.size, ledger.ring, ledger.stratum
     row = ledger.head[group]
     for _ in range(size[group]):
         holder[stratum[row]] = group
         row = ring[row, 1]
-    best = -1
+    best = NOBODY
     for lender in range(len(passes)):
         if not passes[lender] or size[lender] < 2:
             continue
         reach = 2 * (limit + ledger.scatter[lender] / size[lender])
-        if gap(ledger.centre, group, ledger.centre, lender) > reach:
+        if apart(ledger.centre, group, ledger.centre, lender) > reach:
             continue
-        row, offers, offer, least = ledger.head[lender], 0, -1, limit
+        row, offers, offer, least = ledger.head[lender], 0, NOBODY, limit
         for _ in range(size[lender] if size[lender] < SCANNED else SCANNED):
             if holder[stratum[row]] != group:
                 offers += 1
-                cost = gap(ledger.points, row, ledger.centre, group)
-                cost -= gap(ledger.points, row, ledger.centre, lender)
+                cost = apart(ledger.points, row, ledger.centre, group)
+                cost -= apart(ledger.points, row, ledger.centre, lender)
                 if cost < least:
                     offer, least = row, cost
             row = ring[row, 1]
-        if offers > 1 and offer >= 0:  # the lender needs one itself
+        if offers > 1 and offer != NOBODY:  # the lender needs one itself
             best, limit = offer, least
     return best

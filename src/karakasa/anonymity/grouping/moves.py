@@ -1,7 +1,8 @@
 """The changes that the search tries.
 
 Each looks for a change that lowers the scatter, enters it in the ledger and says whether it did.
-The caller checks the promise, then keeps the change or takes it back.
+The caller keeps the change or takes it back. An exchange has been checked against the promise by
+then; the caller checks the others.
 
 Some may go uphill, by `heat` times the scatter per row nearby, so that dense and sparse regions
 anneal alike.
@@ -9,69 +10,98 @@ anneal alike.
 
 import numpy as np
 
-from karakasa.anonymity.constraint import Floats, Ints
-from karakasa.anonymity.grouping.geometry import gap
-from karakasa.anonymity.grouping.ledger import Ledger, transfer
-from karakasa.kernels import step, summing_step
+from karakasa.anonymity.constraint import Constraint, Ints, Scratch
+from karakasa.anonymity.grouping.lanes import apart, inner
+from karakasa.anonymity.grouping.ledger import NOBODY, Ledger, transfer, would_keep
+from karakasa.kernels import step
 
 SAMPLE = 24  # rows looked at in a group of any size
-LEAST_GAIN = 1e-9  # relative; anything less is rounding
+CHECKED_ROWS = 256  # on average, to confirm the move of one row
+LEAST_GAIN = 1e-5  # relative; anything less is rounding
 
 
 @step
 def exchange(
-    ledger: Ledger, row: int, neighbours: Ints, k: int, heat: float, alike_only: bool
+    ledger: Ledger,
+    row: int,
+    neighbours: Ints,
+    heat: float,
+    guarded: bool,
+    constraint: Constraint,
+    scratch: Scratch,
 ) -> bool:
-    """Move a row to a neighbouring group, or swap it for one there (of its stratum, if asked)."""
+    """Move a row to a neighbouring group, or swap it for one there, if the promise allows."""
     points, centre, size, scatter = ledger.points, ledger.centre, ledger.size, ledger.scatter
     home = ledger.group[row]
-    if scatter[home] <= 0 and size[home] == k:
+    if scatter[home] <= 0 and size[home] == constraint.k:
         return False
-    own = gap(points, row, centre, home)
+    own = apart(points, row, centre, home)
     # While it is warm, begin with any neighbour, or rows would only go back and forth.
     first = int(np.random.random() * len(neighbours)) if heat else 0
-    for place in range(first - len(neighbours), first):
+    place, alike_only = first - len(neighbours), False
+    while place < first:
         other = neighbours[place]
+        place += 1
         if size[other] == 0:
             continue
-        away = gap(points, row, centre, other)
+        away = apart(points, row, centre, other)
         spread = (scatter[home] + scatter[other]) / (size[home] + size[other])
         allowance = (heat - LEAST_GAIN) * spread
-        if size[home] > k and not alike_only:
+        partner = NOBODY
+        moves = size[home] > constraint.k and not alike_only
+        if moves:
             change = away * size[other] / (size[other] + 1) - own * size[home] / (size[home] - 1)
-            if change < allowance:
-                transfer(ledger, row, other)
-                return True
-        # A swap pays only if one of its two rows is near the border. The other has its own turn.
-        weight = 1 / size[home] + 1 / size[other]
-        if 2 * (away - own) >= weight * (away + spread) + allowance:
+            moves = change < allowance
+        if not moves:
+            # A swap pays only if one of its rows is near the border. The other has its own turn.
+            weight = 1 / size[home] + 1 / size[other]
+            if 2 * (away - own) >= weight * (away + spread) + allowance:
+                continue
+            partner = _best_partner(ledger, row, other, weight, allowance, alike_only)
+            if partner == NOBODY:
+                continue
+        if guarded and not (
+            is_checked(size[home])
+            and is_checked(size[other])
+            and would_keep(ledger, home, row, partner, constraint, scratch)
+            and would_keep(ledger, other, partner, row, constraint, scratch)
+        ):
+            if alike_only:
+                break
+            # If the best exchange breaks the promise, one within a stratum seldom does.
+            place, alike_only = place - 1, True
             continue
-        partner, candidate = -1, ledger.head[other]
-        for _ in range(size[other] if size[other] < SAMPLE else SAMPLE):
-            if not alike_only or ledger.stratum[candidate] == ledger.stratum[row]:
-                change = _swap_cost(points, row, candidate, centre, home, other, weight)
-                if change < allowance:
-                    partner, allowance = candidate, change
-            candidate = ledger.ring[candidate, 1]
-        ledger.head[other] = candidate  # so that the next sample is of other rows
-        if partner >= 0:
-            transfer(ledger, row, other)
+        transfer(ledger, row, other)
+        if partner != NOBODY:
             transfer(ledger, partner, home)
-            return True
+        return True
     return False
 
 
-@summing_step
-def _swap_cost(
-    points: Floats, row: int, partner: int, centre: Floats, home: int, other: int, weight: float
-) -> float:
-    """2 v·(other's centre - home's) - weight |v|², where v runs from the row to its partner."""
-    total = 0.0
-    for column in range(points.shape[1]):
-        v = points[np.uint64(partner), column] - points[np.uint64(row), column]
-        apart = centre[np.uint64(other), column] - centre[np.uint64(home), column]
-        total += v * (2 * apart - weight * v)
-    return total
+@step
+def is_checked(size: int) -> bool:
+    """Most changes to a huge group are passed over, or checks would turn quadratic."""
+    return size <= CHECKED_ROWS or np.random.random() * size < CHECKED_ROWS
+
+
+@step
+def _best_partner(
+    ledger: Ledger, row: int, other: int, weight: float, limit: float, alike_only: bool
+) -> int:
+    """The row of another group whose swap for this one costs least, if that is under `limit`."""
+    points, centre = ledger.points, ledger.centre
+    here, ours, theirs = points[row], centre[ledger.group[row]], centre[other]
+    partner, candidate = NOBODY, ledger.head[other]
+    for _ in range(ledger.size[other] if ledger.size[other] < SAMPLE else SAMPLE):
+        if not alike_only or ledger.stratum[candidate] == ledger.stratum[row]:
+            # 2 v·(their centre - ours) - weight |v|², where v runs from the row to its partner.
+            there = points[np.uint64(candidate)]
+            change = 2 * inner(there, here, theirs, ours) - weight * inner(there, here, there, here)
+            if change < limit:
+                partner, limit = candidate, change
+        candidate = ledger.ring[np.uint64(candidate), 1]
+    ledger.head[other] = candidate  # so that the next sample is of other rows
+    return partner
 
 
 @step
@@ -82,8 +112,8 @@ def dissolve(ledger: Ledger, group: int, neighbours: Ints, heat: float) -> bool:
     while size[group]:
         row, to, least = ledger.head[group], -1, budget
         for other in neighbours:
-            if size[other]:
-                cost = gap(ledger.points, row, ledger.centre, other)
+            if size[other] and other != group:
+                cost = apart(ledger.points, row, ledger.centre, other)
                 cost *= size[other] / (size[other] + 1)
                 if cost < least:
                     to, least = other, cost
@@ -101,7 +131,7 @@ def found(ledger: Ledger, group: int, neighbours: Ints, new: int, k: int) -> boo
     spare = size[group] - k
     for other in neighbours:
         spare += size[other] - k if size[other] else 0
-    if size[group] <= k or spare < k:
+    if spare < k:
         return False
     budget = -LEAST_GAIN * ledger.scatter[group]
     budget -= transfer(ledger, ledger.head[group], new)
@@ -113,8 +143,8 @@ def found(ledger: Ledger, group: int, neighbours: Ints, new: int, k: int) -> boo
                 continue
             row = ledger.head[donor]
             for _ in range(size[donor] if size[donor] < SAMPLE else SAMPLE):
-                cost = gap(ledger.points, row, ledger.centre, new) * size[new] / (size[new] + 1)
-                saved = gap(ledger.points, row, ledger.centre, donor)
+                cost = apart(ledger.points, row, ledger.centre, new) * size[new] / (size[new] + 1)
+                saved = apart(ledger.points, row, ledger.centre, donor)
                 cost -= saved * size[donor] / (size[donor] - 1)
                 if cost < least:
                     best, least = row, cost

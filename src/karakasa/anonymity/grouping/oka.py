@@ -3,7 +3,7 @@
 import numpy as np
 
 from karakasa.anonymity.constraint import Floats, Ints
-from karakasa.anonymity.grouping.geometry import Points, centres_of, gap, gather, ranks_within
+from karakasa.anonymity.grouping.geometry import Points, centres_of, gap, ranks_within
 from karakasa.kernels import bare_kernel
 from karakasa.progress import Advance
 
@@ -14,7 +14,7 @@ def oka(points: Points, k: int, rng: np.random.Generator, advance: Advance) -> I
     """A group for each row, in time that grows with rows² / k."""
     count = len(points) // k
     shuffled = rng.permutation(len(points))
-    points = gather(points, shuffled)
+    points = points[shuffled].astype(np.float64, copy=False)
     groups = np.arange(len(points), dtype=np.int32)
 
     def place(rows: Ints, centres: Floats, sizes: Ints, by_size: bool) -> None:

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from karakasa.anonymity.constraint import Constraint, Floats, Ints, Scratch, keeps
-from karakasa.anonymity.grouping.geometry import gap
-from karakasa.anonymity.grouping.ledger import Ledger, in_blocks, list_rows, settle
-from karakasa.anonymity.grouping.moves import SAMPLE, dissolve, exchange, found
+from karakasa.anonymity.constraint import Constraint, Floats, Ints, Scratch
+from karakasa.anonymity.grouping.lanes import Padded, apart
+from karakasa.anonymity.grouping.ledger import NOBODY, Ledger, in_blocks, settle, would_keep
+from karakasa.anonymity.grouping.moves import SAMPLE, dissolve, exchange, found, is_checked
 from karakasa.anonymity.grouping.problem import Problem
 from karakasa.anonymity.grouping.splitting import split_large
 from karakasa.kernels import bare_kernel, step
@@ -16,10 +16,11 @@ from karakasa.progress import Advance
 
 NEIGHBOURS = 14
 HURRIED_NEIGHBOURS = 9
+HURRIED_HEAT = 0.6  # of the usual: there is no time to cool from more
 HURRIED_MELT = 5.0  # times the heat
 PASSES = 3  # over the rows in each round
 SPLIT_EVERY = 12  # rounds
-CHECKED_ROWS = 256  # on average, to confirm the move of one row
+WIDE_SHARE = 0.02  # of the groups: those with most scatter may dissolve into any others
 
 
 def anneal(
@@ -35,13 +36,16 @@ def anneal(
     # Such groups seldom form again, so in a long run or under a guard they would dwindle away.
     hurried = len(heats) < SPLIT_EVERY and not guarded and problem.k <= SAMPLE
     melt, reach = (HURRIED_MELT, HURRIED_NEIGHBOURS) if hurried else (0.0, NEIGHBOURS)
+    heats = heats * (HURRIED_HEAT if hurried else 1)
 
     def work(heat: float, ledger: Ledger, scratch: Scratch, seed: int) -> None:
         count = int(np.count_nonzero(ledger.size))
         neighbours = np.zeros((count, min(reach, count - 1)), np.int32)
         gaps, limits = np.full(neighbours.shape, np.inf), np.full(count, np.inf)
         _find_neighbours(ledger.centre, neighbours, gaps, limits)
-        _sweep(ledger, neighbours, constraint, scratch, guarded, heat, melt, seed)
+        everyone = np.arange(count, dtype=np.int32)
+        wide = np.sort(ledger.scatter)[-2 - int(WIDE_SHARE * count)]
+        _sweep(ledger, neighbours, everyone, wide, constraint, scratch, guarded, heat, melt, seed)
 
     for number, heat in enumerate(heats):
         if number % SPLIT_EVERY == 2:
@@ -52,12 +56,12 @@ def anneal(
 
 
 @bare_kernel
-def _find_neighbours(centre: Floats, neighbours: Ints, gaps: Floats, limits: Floats) -> None:
+def _find_neighbours(centre: Padded, neighbours: Ints, gaps: Floats, limits: Floats) -> None:
     """The nearest groups to each, nearest first. `limits` repeats the last of each one's gaps."""
     # Going back from each group meets close ones early, which spares most insertions.
     for group in range(len(neighbours)):
         for other in range(group - 1, -1, -1):
-            distance = gap(centre, group, centre, other)
+            distance = apart(centre, group, centre, other)
             if distance < limits[group]:
                 limits[group] = _insert(neighbours, gaps, group, other, distance)
             if distance < limits[other]:
@@ -79,6 +83,8 @@ def _insert(neighbours: Ints, gaps: Floats, group: int, other: int, distance: fl
 def _sweep(
     ledger: Ledger,
     neighbours: Ints,
+    everyone: Ints,
+    wide: float,
     constraint: Constraint,
     scratch: Scratch,
     guarded: bool,
@@ -86,35 +92,31 @@ def _sweep(
     melt: float,
     seed: int,
 ) -> None:
-    """Give each row its turns to move, and then each group a turn to bud or to dissolve."""
+    """Give each row its turns to move, and then each group a turn to bud and one to dissolve."""
     np.random.seed(seed)
-    k, rows, count = constraint.k, len(ledger.group), len(neighbours)
-    size, journal = ledger.size, ledger.journal
-    unused = count  # a group founded here rests until the next round finds its neighbours
-    for number in range(PASSES):
-        for turn in range(rows + (2 * count if number == PASSES - 1 else 0)):
-            group = ledger.group[turn] if turn < rows else (turn - rows) >> 1
-            if group >= count or size[group] == 0:
-                continue
-            near = neighbours[group]
-            warmth = -heat * math.log(1 - np.random.random()) if heat else 0.0
-            # If the best exchange breaks the promise, one within a stratum seldom does.
-            for attempt in range(2 if guarded and turn < rows else 1):
-                if turn < rows:
-                    kept = exchange(ledger, turn, near, k, warmth, attempt == 1)
-                elif (turn - rows) & 1:
-                    kept = dissolve(ledger, group, near, melt * warmth)
-                else:
-                    kept = unused < len(size) and k <= SAMPLE
-                    kept = kept and found(ledger, group, near, unused, k)
-                if journal[0, 0] == 0:
-                    break
-                if kept and guarded:
-                    kept = _all_keep(ledger, constraint, scratch)
-                settle(ledger, kept)
-                if kept:
-                    unused += unused < len(size) and size[unused] > 0
-                    break
+    k, size = constraint.k, ledger.size
+    for _ in range(PASSES):
+        for row in range(len(ledger.group)):
+            near, warmth = neighbours[ledger.group[row]], _warmth(heat)
+            settle(ledger, exchange(ledger, row, near, warmth, guarded, constraint, scratch))
+    unused = len(everyone)  # a group founded here rests until the next round finds its neighbours
+    for group in everyone:
+        near = neighbours[group]
+        if size[group] > k and k <= SAMPLE and unused < len(size):
+            kept = found(ledger, group, near, unused, k)
+            settle(ledger, kept and (not guarded or _all_keep(ledger, constraint, scratch)))
+            unused += size[unused] > 0
+        if size[group]:
+            # A group that straddles two clumps has its centre in neither, and may know only one.
+            near = everyone if ledger.scatter[group] > wide else near
+            kept = dissolve(ledger, group, near, melt * _warmth(heat))
+            settle(ledger, kept and (not guarded or _all_keep(ledger, constraint, scratch)))
+
+
+@step
+def _warmth(heat: float) -> float:
+    """How far uphill one change may go: exponential, as in Metropolis's rule."""
+    return -heat * math.log(1 - np.random.random()) if heat else 0.0
 
 
 @step
@@ -125,10 +127,9 @@ def _all_keep(ledger: Ledger, constraint: Constraint, scratch: Scratch) -> bool:
     for entry in range(1, journal[0, 0] + 1):
         for group in (journal[entry, 1], ledger.group[journal[entry, 0]]):
             if size[group] and group != checked:
-                # Most changes to a huge group are passed over, or checks would turn quadratic.
-                if np.random.random() * size[group] >= CHECKED_ROWS:
+                if not is_checked(size[group]):
                     return False
-                if not keeps(constraint, ledger.listed[: list_rows(ledger, group)], scratch):
+                if not would_keep(ledger, group, NOBODY, NOBODY, constraint, scratch):
                     return False
                 checked = group
     return True

@@ -122,5 +122,20 @@ def test_statistics_files(tmp_path, suffix):
     else:
         labels = {"sex": {1: "F", 2: "M"}, "age": {99: "refused"}}
         getattr(pyreadstat, f"write_{suffix}")(frame, path, variable_value_labels=labels)
-    female, male = (1, 2) if suffix == "xpt" else "FM"
-    assert read_table(path).frame.rows() == [(female, 34, 21.5, "02"), (male, 99, None, None)]
+    female, male, age = (1, 2, 99) if suffix == "xpt" else ("F", "M", None)
+    assert read_table(path).frame.rows() == [(female, 34, 21.5, "02"), (male, age, None, None)]
+
+
+@pytest.mark.parametrize(
+    ("writer", "suffix", "form", "number"),
+    [
+        ("sav", "sav", "MOYR8", (date(2020, 1, 1) - date(1582, 10, 14)).total_seconds()),
+        ("dta", "dta", "%tdDD/NN/CCYY", (date(2020, 1, 1) - date(1960, 1, 1)).days),
+        ("xport", "xpt", "MONYY7.", (date(2020, 1, 1) - date(1960, 1, 1)).days),
+    ],
+)
+def test_a_date_in_an_unusual_format_is_no_number(tmp_path, writer, suffix, form, number):
+    write = getattr(pytest.importorskip("pyreadstat"), f"write_{writer}")
+    path = str(tmp_path / f"a.{suffix}")
+    write(pl.DataFrame({"seen": [float(number)]}), path, variable_format={"seen": form})
+    assert read_table(path).frame.item() == date(2020, 1, 1)

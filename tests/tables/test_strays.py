@@ -55,6 +55,7 @@ def test_text_among_dates(read, column):
     "cells",
     [
         ["<30", ">30"],
+        ["pending", "cancelled", "404"],
         ["0", "1", "2", "3", "4", "5+"],
         [*READINGS, "V57", "E909"],
         [*READINGS, "*", "[20, 30)"],
@@ -73,6 +74,12 @@ def test_a_column_that_must_not_change_keeps_its_limits(tmp_path):
     assert measured(crp).to_list() == [*NUMBERS, 0.5, None]
     assert measured(ward).equals(ward)
     assert read_table(path, kinds={"ward": "category"}).frame["crp"][-1] == "trace"
+
+
+def test_a_column_that_must_not_change_keeps_its_reasons(tmp_path):
+    path = tmp_path / "labs.csv"
+    path.write_text(lines(*READINGS, "refused"))
+    assert karakasa.anonymize(path, k=3, sensitive="crp").table["crp"].is_in(["refused"]).sum() == 1
 
 
 def test_a_table_in_memory_is_numbers_only_where_strays_made_it_text():

@@ -165,7 +165,9 @@ def _from_file(file: TableFile, hints: Hints, as_written: bool) -> Table:
         case "Parquet":
             return _from_typed(read_parquet(file), hints)
         case "statistics":
-            return _from_typed(stored.read_statistics(file), hints)
+            frame, notes = stored.read_statistics(file)
+            table = _from_typed(frame, hints)
+            return replace(table, notes=notes + table.notes)
         case "Excel":
             from karakasa.tables.sources.workbook import read_workbook
 

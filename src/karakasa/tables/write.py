@@ -113,12 +113,15 @@ def write_delimited(
     )
     # Alone on its line, a cell that holds a semicolon would look like two.
     quote_all = cells.width == 1 and cells.dtypes[0] == pl.String
+    has_zones = any(getattr(dtype, "time_zone", None) for dtype in cells.dtypes)
     parts = [pl.DataFrame({"name": frame.columns}).select(escaped(pl.first())).transpose()] * header
     for part in [*parts, cells]:
         part.write_csv(
             stream,
             include_header=False,
             separator=separator,
+            time_format="%T%.f",  # with a fraction only where there is one
+            datetime_format=None if has_zones else "%Y-%m-%dT%T%.f",
             quote_style="non_numeric" if quote_all and _holds_separators(part) else "necessary",
         )
 
@@ -140,16 +143,9 @@ def _holds_separators(column: pl.DataFrame) -> bool:
     return column.to_series().str.contains("[\t;|,]").any()
 
 
-def _spelled(column: pl.Series) -> pl.Series:
-    """Durations as in ISO 8601, and times of day with no more digits than they have."""
-    if column.dtype == pl.Duration:
-        return column.dt.to_string("iso")
-    return column.dt.to_string("%T%.f") if column.dtype == pl.Time else column
-
-
 def _as_cells(frame: pl.DataFrame, is_whole: bool = True) -> pl.DataFrame:
     """`frame` in the types that a sheet of cells can hold."""
-    columns = [_spelled(column) for column in frame]
+    columns = [column.dt.to_string() if column.dtype == pl.Duration else column for column in frame]
     if is_whole:
         columns = [as_days_if_midnight(column) for column in columns]
     if columns and all(column.has_nulls() for column in columns):

@@ -92,6 +92,18 @@ class Cells:
             self._values = without_blanks(self.distinct)
         return self._values
 
+    @property
+    def blanks(self) -> pl.Series:
+        """The `distinct` spellings that are not `values`."""
+        return self.distinct.filter(~self.distinct.is_in(self.values["cell"].implode()))
+
+    @property
+    def reasons(self) -> int:
+        """How many different reasons for a blank are given."""
+        if len(self.values) == len(self.distinct):
+            return 0
+        return len(set(plain(self.blanks)).intersection(_REASONS))
+
     def all(self, test: OnCells) -> bool:
         """Whether every filled cell passes. It takes one pass, and lists no values."""
         cells = self.column if self.seldom_repeat else self.distinct.to_frame("cell").lazy()

@@ -9,7 +9,7 @@ import polars as pl
 from karakasa.errors import InputError
 from karakasa.tables.identifiers.headers import Header
 from karakasa.tables.kinds import dates, numbers, strays, times
-from karakasa.tables.kinds.cells import PADDING, Cells, Reading
+from karakasa.tables.kinds.cells import Cells, Reading, plain
 from karakasa.tables.kinds.clean import read_if_clean
 from karakasa.tables.kinds.labels import read_labels
 from karakasa.tables.source import Stray
@@ -48,6 +48,10 @@ class Hints:
     may_ask: bool = False  # whether such text is an error, if they said nothing
     unchanged: frozenset[str] = frozenset()  # folded names of columns that must keep such text
     is_typed: bool = False  # so that text is text, unless strays explain why it was not typed
+
+    def keeps_text(self, column: str) -> bool:
+        """Whether strays make this column text, in place of becoming numbers and blanks."""
+        return self.stray == "text" or fold(column) in self.unchanged
 
 
 @dataclass(frozen=True)
@@ -95,10 +99,16 @@ def refuse_infinity(column: str, row: int) -> InputError:
 
 
 def _examine(cells: Cells, hints: Hints) -> Reading | Candidates:
-    return as_values(cells, hints) or read_labels(cells, escaped=hints.separator is not None)
+    found = _as_values(cells, hints)
+    if isinstance(found, Candidates) and fold(cells.name) not in hints.kinds:
+        # Words such as pending and cancelled are categories where they are most of what is said.
+        reasons = cells.reasons
+        if reasons and (reasons >= len(found.spellings) or hints.keeps_text(cells.name)):
+            found = None
+    return found or read_labels(cells, escaped=hints.separator is not None)
 
 
-def as_values(cells: Cells, hints: Hints) -> Reading | Candidates | None:
+def _as_values(cells: Cells, hints: Hints) -> Reading | Candidates | None:
     """The ways to read a column as numbers, dates or times, or None if it holds categories."""
     wanted = hints.kinds.get(fold(cells.name))
     if wanted is Kind.CATEGORY:
@@ -127,9 +137,9 @@ def _despite_strays(cells: Cells, kind: Kind, hints: Hints, *, insist: bool) -> 
     limits = limits.filter(~limits.is_in(misfits["cell"].implode()))
     if not insist:
         has_strays = len(misfits) or len(limits)
-        if has_strays and (hints.stray == "text" or fold(name) in hints.unchanged):
+        if has_strays and hints.keeps_text(name):
             return None
-        if not (has_strays or blank_note(cells)) or strays.are_codes_or_labels(misfits["text"]):
+        if not (has_strays or _blank_note(cells)) or strays.are_codes_or_labels(misfits["text"]):
             return None
     notes = []
     if len(limits):
@@ -211,15 +221,13 @@ def _as_times(cells: Cells) -> Candidates | None:
 
 def _settle(cells: Cells, found: Candidates, hints: Hints, shown: set[str]) -> Reading:
     """Choose among the conventions that fit, if they disagree."""
-    notes = found.notes + blank_note(cells)
+    notes = found.notes + _blank_note(cells)
     values, *others = found.by_convention.values()
     if not all(values.equals(other) for other in others):
-        has_commas = found.spellings.str.contains("[,，]").any()
-        fitting = set(found.by_convention)
-        convention = choose_convention(cells.name, found.kind, fitting, has_commas, hints, shown)
+        convention = _choose_convention(cells.name, found, hints, shown)
         values = found.by_convention[convention]
         if convention != "point" or found.spellings.str.contains(",").any():
-            notes += (convention_note(cells.name, convention),)
+            notes += (f"Column {cells.name!r}: read {_CONVENTIONS[convention]}.",)
     return Reading(
         lambda cell: cell.replace_strict(
             found.spellings, values, default=None, return_dtype=values.dtype
@@ -228,29 +236,23 @@ def _settle(cells: Cells, found: Candidates, hints: Hints, shown: set[str]) -> R
     )
 
 
-def choose_convention(
-    name: str, kind: Kind, fitting: set[str], has_commas: bool, hints: Hints, shown: set[str]
-) -> str:
+def _choose_convention(name: str, found: Candidates, hints: Hints, shown: set[str]) -> str:
     """One of several conventions that fit and disagree. Other columns have `shown` theirs."""
-    if kind is Kind.NUMBER and not has_commas and hints.separator is None:
+    has_commas = found.spellings.str.contains("[,，]").any()
+    if found.kind is Kind.NUMBER and not has_commas and hints.separator is None:
         return "point"  # a workbook or JSON stores its numbers so, whatever it shows
     usual = hints.separator == "," or (hints.separator != ";" and not has_commas)
     for evidence in (hints.chosen, shown, {"point"} if usual else set()):
-        if len(agreed := fitting & evidence) == 1:
+        if len(agreed := found.by_convention.keys() & evidence) == 1:
             return agreed.pop()
-    what, next_step = _ASK[kind]
+    what, next_step = _ASK[found.kind]
     raise InputError(f"Column {name!r} holds {what}.", next_step)
 
 
-def convention_note(name: str, convention: str) -> str:
-    return f"Column {name!r}: read {_CONVENTIONS[convention]}."
-
-
-def blank_note(cells: Cells) -> tuple[str, ...]:
+def _blank_note(cells: Cells) -> tuple[str, ...]:
     """Say how many words were read as blanks, among numbers or dates."""
     if len(cells.values) == len(cells.distinct):
         return ()
-    words = cells.distinct.filter(~cells.distinct.is_in(cells.values["cell"].implode()))
-    count = cells.count(words.filter(words.str.strip_chars(PADDING) != ""))
+    count = cells.count(cells.blanks.filter(plain(cells.blanks) != ""))
     note = f"Column {cells.name!r}: read text such as n/a as a blank in {counted(count, 'row')}."
     return (note,) if count else ()

@@ -1,6 +1,5 @@
 """Giving a table that has types of its own the same guarantees as one read from text."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import polars as pl
@@ -18,17 +17,12 @@ def typed_cells(frame: pl.DataFrame, hints: Hints) -> tuple[pl.DataFrame, Hints]
     check_columns(frame.width)
     declared = frame.select(pl.selectors.categorical() | pl.selectors.enum()).columns
     kinds = {**dict.fromkeys(map(fold, declared), Kind.CATEGORY), **hints.kinds}
-    return checked(frame, hints.kinds), replace(hints, kinds=kinds, is_typed=True)
-
-
-def checked(frame: pl.DataFrame, kinds: Mapping[str, Kind]) -> pl.DataFrame:
-    """`frame` with NaN as null, and as text wherever it holds categories or the wrong kind."""
-    return pl.DataFrame(
-        {column.name: _column(column, kinds.get(fold(column.name))) for column in frame}
-    )
+    cells = {column.name: _column(column, hints.kinds.get(fold(column.name))) for column in frame}
+    return pl.DataFrame(cells), replace(hints, kinds=kinds, is_typed=True)
 
 
 def _column(column: pl.Series, wanted: Kind | None) -> pl.Series:
+    """With NaN as null, and as text if it holds categories or the wrong kind."""
     dtype = column.dtype
     if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
         raise InputError(

@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from datetime import date, time
+from datetime import date, time, timedelta
 
 import polars as pl
 import pytest
@@ -65,6 +65,14 @@ def test_numbers_shown_with_leading_zeros_keep_them(tmp_path):
         ("02138", "000-2138", 2138),
         ("100001", "010-0001", 100001),
     ]
+
+
+def test_elapsed_time_in_a_workbook(tmp_path):
+    days = [0.25, 1.5, 70.125]
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        style = book.add_format({"num_format": "[h]:mm:ss"})
+        book.add_worksheet().write_column(0, 0, ["stay", *days], style)
+    assert read_table(tmp_path / "a.xlsx").frame["stay"].to_list() == list(map(timedelta, days))
 
 
 def test_choosing_a_sheet(tmp_path):

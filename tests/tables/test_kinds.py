@@ -124,6 +124,7 @@ def test_digits_are_a_date_only_under_a_date_header(column):
     assert column("19800401", header="生年月日") == [date(1980, 4, 1)]
     assert column("19800401") == [19800401]
     assert column("45305", "19304", header="visit date") == [date(2024, 1, 14), date(1952, 11, 6)]
+    assert column("45305.5", header="visit date") == [datetime(2024, 1, 14, 12)]
     assert column("19304", header="visit date") == [19304]
     assert column("45305", header="sales to date") == [45305]
 

@@ -44,6 +44,13 @@ def test_other_text_is_a_question_that_does_not_quote_it(read, cell):
     assert read(content, stray="text").frame["crp"].to_list() == [*READINGS, cell, cell]
 
 
+def test_one_unit_throughout_is_left_out(column):
+    assert column(*(f"{cell} mg/dL" for cell in READINGS), "<1 mg/dL") == [*NUMBERS, 1]
+    assert column("5 mg", "10 mg") == ["5 mg", "10 mg"]
+    with pytest.raises(InputError, match="row 41"):
+        column(*(f"{cell} kg" for cell in READINGS), "150 lb")
+
+
 def test_text_among_dates(read, column):
     assert column(*DAYS, "pending")[-2:] == [date(2024, 1, 20), None]
     with pytest.raises(InputError, match="row 21 is not a date"):

@@ -53,7 +53,8 @@ class Counting:
             return EVERY_ROW
         mined = set(map(fold, declared))
         if self.person is None:
-            _refuse_repeats(table.frame, mined, row, findings)
+            with progress.task("Looking for repeated people"):
+                _refuse_repeats(table.frame, mined, row, findings)
             return EVERY_ROW
         ids = person_ids(table.frame, person_key(table, self.person, mined))
         chosen = _one_each(ids, entropy)

@@ -88,7 +88,7 @@ def hints_of(
     )
 
 
-def read_rows(path: PathLike, *, separator: str | None = None) -> list[list[str]]:
+def read_rows(path: PathLike) -> list[list[str]]:
     """The rows of a delimited file that has no header, as trimmed text. They may differ in length.
 
     Empty rows, and empty cells at the end of a row, are left out.
@@ -97,9 +97,8 @@ def read_rows(path: PathLike, *, separator: str | None = None) -> list[list[str]
     with reading(file):
         if format_of(file) != "delimited":
             raise InputError(f"{file} is not a delimited text file.", "Save it as CSV.")
-        source = Delimited.of(file, headed=False)
         rows = []
-        for _, row in replace(source, separator=separator or source.separator).rows():
+        for _, row in Delimited.of(file, headed=False).rows():
             cells = [cell.strip(PADDING) for cell in row]
             while cells and not cells[-1]:
                 cells.pop()

@@ -8,6 +8,7 @@ from typing import IO, Protocol
 import polars as pl
 from polars.io.plugins import register_io_source
 
+from karakasa import progress
 from karakasa.errors import InputError, OutputError
 from karakasa.files import PathLike, atomic_path
 from karakasa.tables.formulas import escaped
@@ -129,14 +130,16 @@ def write_delimited(
 def _write(frame: pl.DataFrame, stream: IO[bytes], suffix: str) -> None:
     # Categories become text, because their levels may name values that were taken out.
     frame = frame.cast({pl.selectors.categorical() | pl.selectors.enum(): pl.String})
-    if suffix == ".parquet":
-        frame.write_parquet(stream)
-    elif suffix == ".xlsx":
+    if suffix == ".xlsx":
         from karakasa.tables.write_excel import write_excel
 
         write_excel(_as_cells(frame), stream)
-    else:
-        write_delimited(frame, stream, _SEPARATORS[suffix])
+        return
+    with progress.task("Writing"):
+        if suffix == ".parquet":
+            frame.write_parquet(stream)
+        else:
+            write_delimited(frame, stream, _SEPARATORS[suffix])
 
 
 def _holds_separators(column: pl.DataFrame) -> bool:

@@ -32,6 +32,7 @@ _ORDERS = {
     "mdy": ("third", "first", "second"),
     "ymd": ("first", "second", "third"),
 }
+SERIAL = "^[1-9][0-9]{2,4}([.,][0-9]+)?$"  # a spreadsheet's day number, and the fraction of a day
 SERIAL_OF_1970, _SERIAL_OF_2100 = 25_569, 73_051
 # 1980 in a spreadsheet. As a day count from 1960 (SAS, Stata) or 1970, it would be in the future.
 _LEAST_SURE_SERIAL = 29_221
@@ -60,10 +61,11 @@ def have_short_years(texts: pl.Series) -> bool:
 
 def from_digits(texts: pl.Series) -> pl.Series:
     """`19800401`, and a spreadsheet's day number `29312`, as `1980-04-01`."""
-    if texts.str.contains("^[1-9][0-9]{2,4}$").all():
-        days = texts.cast(pl.Int32)
+    if texts.str.contains(SERIAL).all():
+        days = texts.str.replace(",", ".", literal=True).cast(pl.Float64)
         if (days > _LEAST_SURE_SERIAL).any() and (days < _SERIAL_OF_2100).all():
-            return (days - SERIAL_OF_1970).cast(pl.Date).dt.to_string()
+            seconds = ((days - SERIAL_OF_1970) * 86_400).round().cast(pl.Int64)
+            return (seconds * 1000).cast(pl.Datetime("ms")).dt.to_string("%F %T")
     return texts.str.replace(r"^((?:18|19|20)[0-9]{2})([0-9]{2})([0-9]{2})$", "${1}-${2}-${3}")
 
 

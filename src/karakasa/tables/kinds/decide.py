@@ -136,7 +136,7 @@ def _despite_strays(cells: Cells, kind: Kind, hints: Hints, *, insist: bool) -> 
     limits = cells.values.filter(strays.are_limits(cells.values["text"]))["cell"]
     limits = limits.filter(~limits.is_in(misfits["cell"].implode()))
     if not insist:
-        has_strays = len(misfits) or len(limits)
+        has_strays = len(misfits) or len(limits) or strays.have_unit(cells.values["text"])
         if has_strays and hints.keeps_text(name):
             return None
         if not (has_strays or _blank_note(cells)) or strays.are_codes_or_labels(misfits["text"]):
@@ -154,7 +154,7 @@ def _despite_strays(cells: Cells, kind: Kind, hints: Hints, *, insist: bool) -> 
     if kind is Kind.DATE:
         found = _as_dates(cells, insist=insist)
     else:
-        found = _as_numbers(cells, insist=insist, limits=True)
+        found = _as_numbers(cells, insist=insist, has_strays=True)
     if not found and insist:
         raise InputError(
             f"Column {name!r} must hold {kind}s, but its cells mix forms or have too many digits.",
@@ -175,12 +175,12 @@ def _refuse_strays(cells: Cells, kind: Kind, misfits: pl.Series, *, insist: bool
     )
 
 
-def _as_numbers(cells: Cells, *, insist: bool, limits: bool = False) -> Candidates | None:
-    if not (limits or numbers.look_like_numbers(cells.glimpse).all()):
+def _as_numbers(cells: Cells, *, insist: bool, has_strays: bool = False) -> Candidates | None:
+    if not (has_strays or numbers.look_like_numbers(cells.glimpse).all()):
         return None
     if not insist and numbers.are_codes(cells.glimpse):
         return None
-    texts = strays.at_limits(cells.values["text"]) if limits else cells.values["text"]
+    texts = strays.as_figures(cells.values["text"]) if has_strays else cells.values["text"]
     if not insist and (numbers.are_codes(texts) or texts.str.contains(numbers.INFINITY).all()):
         return None
     by_mark = numbers.parse(texts)
@@ -188,8 +188,10 @@ def _as_numbers(cells: Cells, *, insist: bool, limits: bool = False) -> Candidat
         if values.dtype.is_float() and values.is_infinite().any():
             infinite = cells.values["cell"].filter(values.is_infinite())
             raise refuse_infinity(cells.name, cells.first_row(infinite))
-    has_unit = texts.str.contains("[$€£¥₹₩%円]").any()
-    notes = (f"Column {cells.name!r}: read as numbers, without the unit sign.",) if has_unit else ()
+    has_unit = texts.str.contains("[$€£¥₹₩%円]").any() or (
+        has_strays and strays.have_unit(cells.values["text"])
+    )
+    notes = (f"Column {cells.name!r}: read as numbers, without the unit.",) if has_unit else ()
     return Candidates(Kind.NUMBER, cells.values["cell"], by_mark, notes) if by_mark else None
 
 
@@ -197,7 +199,7 @@ def _as_dates(cells: Cells, *, insist: bool) -> Candidates | None:
     may_be_digits = insist or Header.of(cells.name).says_date
     others = cells.glimpse
     if may_be_digits:
-        others = others.filter(~others.str.contains("^[0-9]+$"))
+        others = others.filter(~others.str.contains(f"^[0-9]+$|{dates.SERIAL}"))
     if not dates.look_like_dates(others).all():
         return None
     texts = dates.from_digits(cells.values["text"]) if may_be_digits else cells.values["text"]
@@ -205,7 +207,7 @@ def _as_dates(cells: Cells, *, insist: bool) -> Candidates | None:
         return None
     by_order = {order: days for order, days in dates.parse(texts).items() if not days.has_nulls()}
     notes: tuple[str, ...] = ()
-    if cells.values["text"].str.contains("^[0-9]{3,5}$").any():
+    if cells.values["text"].str.contains(dates.SERIAL).any():
         notes = (f"Column {cells.name!r}: read a spreadsheet's day numbers as dates.",)
     elif dates.have_short_years(texts):
         notes = (f"Column {cells.name!r}: two-digit years were put in the last hundred years.",)

@@ -2,6 +2,7 @@
 
 import zipfile
 import zlib
+from datetime import datetime
 from pathlib import Path
 
 import fastexcel
@@ -31,7 +32,10 @@ def read_workbook(file: TableFile) -> Grid:
         forms = padded_columns(file, name) if is_packed else {}
         cells = pl.DataFrame(
             [
-                _as_shown(_with_full_precision(text, exact), forms.get(column.absolute_index))
+                _as_shown(
+                    _with_elapsed_times(_with_full_precision(text, exact)),
+                    forms.get(column.absolute_index),
+                )
                 for text, exact, column in zip(
                     texts, floats.to_polars(), floats.selected_columns, strict=True
                 )
@@ -94,6 +98,19 @@ def _with_full_precision(text: pl.Series, exact: pl.Series) -> pl.Series:
     rounded = (text.cast(pl.Float64, strict=False) != exact).fill_null(False)
     if rounded.any():
         text = exact.cast(pl.String).zip_with(rounded, text)
+    return text
+
+
+def _with_elapsed_times(text: pl.Series) -> pl.Series:
+    """The library gives a time of day, and one such as 36:00:00, as a moment early in 1900."""
+    is_elapsed = text.str.contains(f"^({_DAY_ZERO}|1900-)")
+    if is_elapsed.any() and (is_elapsed == text.str.contains("^[0-9]{4}-")).all():
+        moments = text.str.to_datetime("%Y-%m-%d %T%.f", time_unit="ms", strict=False)
+        if (moments.dt.year() == 1900).any() and (moments.dt.hour() > 0).any():
+            # Excel counts a 29 February 1900, which the calendar does not have.
+            leap = (moments >= datetime(1900, 3, 1)).cast(pl.Int64)
+            elapsed = moments - datetime(1899, 12, 31) + (leap * 86_400_000).cast(pl.Duration("ms"))
+            return elapsed.dt.to_string("iso").fill_null(text)
     return text.str.strip_prefix(_DAY_ZERO)
 
 

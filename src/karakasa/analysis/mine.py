@@ -205,7 +205,7 @@ def _people(mined: MinedTable, basket: str | None) -> People:
         raise InputError(doubt.cause, "Leave only one of them in the table.") from None
     if people is None or basket is None:
         return people
-    return people[mined.table.frame[basket].is_first_distinct().to_numpy()]
+    return people.compress(mined.table.frame[basket].is_first_distinct().to_numpy())
 
 
 def _is_lists(data: object) -> bool:

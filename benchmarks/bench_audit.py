@@ -3,12 +3,14 @@
 import json
 import math
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 import karakasa
+from benchmarks import synthetic
 from benchmarks.harness import KARAKASA, pip_peer, public_data, report, run, timed
 
 PYCANON = """
@@ -69,8 +71,16 @@ def growth_with_rows() -> None:
     for rows in (100_000, 1_000_000):
         centres = pl.DataFrame(random.normal(size=(rows // 5, 10)).repeat(5, axis=0))
         table = centres.with_columns(income=random.lognormal(size=rows))
-        seconds, _ = timed(lambda: karakasa.audit(table, centres.columns, "income"), 2)  # noqa: B023
+        seconds, _ = timed(partial(karakasa.audit, table, centres.columns, "income"), 2)
         report(f"{rows:,} x 10, every sensitive value different", f"{seconds:.2f} s")
+
+
+def attack_growth() -> None:
+    for rows in (10_000, 100_000, 1_000_000):
+        source = synthetic.visits(rows)
+        release = karakasa.anonymize(source, target="readmitted", sensitive="diagnosis")
+        seconds, found = timed(partial(karakasa.audit, release, original=source), 1)
+        report(f"attack on {rows:,} rows", f"{seconds:.1f} s, {found.linkage.targets:,} targets")
 
 
 def reviewers_report() -> None:
@@ -83,8 +93,15 @@ def reviewers_report() -> None:
         plain, _ = timed(lambda: run(command), 2)
         reported, _ = timed(lambda: run([*command, "--report", Path(folder, "report.html")]), 2)
         report("anonymize Adult, k=10", f"{plain:.1f} s, and {reported:.1f} s with --report")
-        attack = run([*KARAKASA, "audit", release, "--original", source]).seconds
-        report("audit of that release with --original", f"{attack:.1f} s")
+        attack = run([*KARAKASA, "audit", release, "--original", source, "--json"])
+        targets = json.loads(attack.output)["linkage"]["targets"]
+        report("audit of that release with --original", f"{attack.seconds:.1f} s, {targets:,} rows")
 
 
-CASES = [adult_against_pycanon, population_estimates, growth_with_rows, reviewers_report]
+CASES = [
+    adult_against_pycanon,
+    population_estimates,
+    growth_with_rows,
+    attack_growth,
+    reviewers_report,
+]

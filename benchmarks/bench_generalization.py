@@ -105,12 +105,13 @@ def many_rows():
 def many_columns():
     table = pl.read_csv(public_data("adult_train.csv"))
     table = table.with_columns(pl.col(SENSITIVE).alias("salary"))
-    seconds, result = timed(partial(ours, table, "lattice", {}), 1)
-    report(
-        f"lattice, {result.labels.width} columns, made hierarchies",
-        f"loss {result.loss:.4f} in {seconds:.1f} s, proved: {result.proved}",
-        seconds < time_budget(table.height, "normal") + 2,
-    )
+    for effort in ("normal", "best"):
+        seconds, result = timed(partial(ours, table, "lattice", {}, effort=effort), 1)
+        report(
+            f"lattice, {result.labels.width} columns, made hierarchies, effort {effort}",
+            f"loss {result.loss:.4f} in {seconds:.1f} s, proved: {result.proved}",
+            seconds < time_budget(table.height, effort) + 2,
+        )
 
 
 CASES = [against_arx, best_effort, many_rows, many_columns]

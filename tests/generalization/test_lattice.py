@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import karakasa
 from karakasa.anonymity.generalization import generalize, lattice
 from karakasa.anonymity.promise import Promise
 from karakasa.anonymity.subjects import subjects_of
@@ -103,10 +104,12 @@ def test_a_search_that_runs_out_of_time_says_so_and_keeps_the_promise(monkeypatc
     assert min(Counter(result.labels.rows()).values()) >= 5
 
 
-def test_pseudonyms_are_refused():
-    quasi = pl.DataFrame({"x": [1, 1, 2, 2]})
-    with pytest.raises(InputError, match="--method generalize"):
-        generalize(quasi, Promise(k=2), anyone(quasi), method="lattice", whole=np.zeros(4, int))
+def test_pseudonyms_are_refused(tmp_path):
+    plan = tmp_path / "plan.toml"
+    plan.write_text('version = 1\n[columns]\nwho.role = "pseudonym"\nx.role = "quasi"\n')
+    table = pl.DataFrame({"who": list("aabbccdd"), "x": [1, 1, 1, 1, 2, 2, 2, 2]})
+    with pytest.raises(InputError, match="generalize"):
+        karakasa.anonymize(table, 2, plan=plan, method="lattice")
 
 
 def test_a_column_of_many_values_beside_many_groups():

@@ -95,12 +95,7 @@ def _outcome_notes(job: Job, released: pl.DataFrame, measures: Measures) -> Iter
     if left_out := rows - released.height:
         why = "so that linked rows are alike in number" if job.linked else "that fit no group"
         yield f"Left out {left_out:,} of {rows:,} rows {why}."
-    for column in released:
-        if (blanks := column.null_count()) - job.quasi[column.name].null_count() > rows / 2:
-            yield (
-                f"{column.name} is blank in {blanks / len(column):.0%} of rows, since few of its "
-                f"values are held by {job.promise.k} people. Group or round them first."
-            )
+    yield from summary.blank_notes(job.quasi.null_count(), released.null_count(), rows, job.promise)
     commonest = {one.name: int(np.bincount(one.bands).max()) for one in job.subjects.secrets}
     yield from summary.outcome_notes(job.quasi, released, commonest, rows, job.promise, measures)
 
@@ -152,8 +147,9 @@ def _recoding_faults(
     if job.settings.truthful:
         if untrue := untrue_rows(job.quasi[source_rows], quasi, job.hierarchies):
             yield f"the labels of {untrue:,} rows are not true of them"
-        for name in (name for name in quasi.columns if name not in job.hierarchies):
-            named = named_values(quasi[name], job.quasi[name]).to_frame()
+        for name in quasi.columns:
+            given = name in job.hierarchies
+            named = named_values(quasi[name], job.quasi[name], given=given).to_frame()
             yield from checker.rare_texts(named, job.quasi, job.subjects.person, job.promise.k)
         return
     texts = [c for c in quasi if c.name in job.codes or kind_of(c.dtype) is Kind.CATEGORY]

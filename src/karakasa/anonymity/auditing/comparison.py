@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from karakasa.anonymity.auditing import risk
 from karakasa.anonymity.auditing.classes import Classes, Codes, number_rows
@@ -12,6 +13,7 @@ from karakasa.anonymity.auditing.measures import Measures, measure_classes
 from karakasa.anonymity.plan import Role
 from karakasa.anonymity.release import Release
 from karakasa.anonymity.subjects import band_edges, subjects_of
+from karakasa.tables.kinds.strays import measured
 
 
 @dataclass(frozen=True)
@@ -44,11 +46,11 @@ def compare(release: Release, threshold: float) -> Comparison:
     unchanged = [name for name in (*manifest.sensitive, manifest.target) if name]
     guarded = [name for name in quasi if review.decisions[name].role is Role.GUARDED]
     l = manifest.promise.l
-    edges = {name: band_edges(review.original[name], l) for name in (*unchanged, *guarded)}
-    secrets = subjects_of(review.original, None, edges).secrets
+    values = pl.DataFrame([measured(review.original[name]) for name in (*unchanged, *guarded)])
+    secrets = subjects_of(values, None, {one.name: band_edges(one, l) for one in values}).secrets
 
     def side(classes: Classes, rows: Codes) -> Side:
-        columns = [review.original[name].gather(rows) for name in edges]
+        columns = [one.gather(rows) for one in values]
         bands = {secret.name: secret.bands[rows].astype(np.int64) for secret in secrets}
         measures = measure_classes(classes, columns, l=l, bands=bands)
         return Side(measures, risk.risk_of(measures.sizes, threshold))

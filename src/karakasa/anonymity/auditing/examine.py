@@ -85,8 +85,9 @@ def audit(
     manifest = _manifest(data, table)
     known, secret = roles_of(table, quasi, sensitive, manifest)
     others = [column for column in table.frame if column.name not in (*known, *secret)]
-    findings = recognise_all(others)
-    key, said = person_of(table, person, manifest, findings)
+    with progress.task("Looking for identifiers"):
+        findings = recognise_all(others)
+        key, said = person_of(table, person, manifest, findings)
     notes = [*table.notes, *said]
     refuse_two_roles(known, secret, key)
 
@@ -100,7 +101,8 @@ def audit(
     linkage = None
     if original is not None:
         members = _members(table, manifest, hierarchy or {}, notes)
-        linkage = _attack(table, classes, read_table(original), known, secret, members)
+        with progress.task("Comparing with the original"):
+            linkage = _attack(table, classes, read_table(original), known, secret, members)
         notes += (_weaker_attack(name, "could not be read") for name in linkage.unread)
         if linkage.margin:
             notes.append(

@@ -13,6 +13,7 @@ from karakasa.anonymity.auditing.nearest import nearest_classes
 from karakasa.anonymity.auditing.spread import Spread
 from karakasa.anonymity.subjects import band_edges, subjects_of
 from karakasa.mining.features import as_text
+from karakasa.tables.kinds.strays import measured
 from karakasa.tables.table import Kind, kind_of
 
 # Targets x classes x columns. A larger job attacks a sample, so time is linear in the classes.
@@ -73,7 +74,10 @@ def link(
     matches = nearest_classes(shown, original, targets, members)
     found = class_of_shown[matches.nearest]
 
-    secrets = {name: _shared_bands(released[name], original[name]) for name in sensitive}
+    secrets = {
+        name: _shared_bands(measured(released[name]), measured(original[name]))
+        for name in sensitive
+    }
     if source_rows is None:
         pairs = [(listed, true[targets]) for listed, true in secrets.values()]
         right = _most_that_fit([(classes.of_row, found), *pairs])

@@ -1,20 +1,14 @@
 """Lowering a grouping's loss by simulated annealing, with four kinds of change."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 from karakasa.anonymity.constraint import Ints
 from karakasa.anonymity.generalization.forest import Forest
-from karakasa.anonymity.generalization.groups import (
-    MOVES,
-    WORK,
-    Groups,
-    conclude,
-    groups_of,
-    move,
-)
+from karakasa.anonymity.generalization.groups import MOVES, WORK, Groups, conclude, groups_of, move
 from karakasa.anonymity.generalization.judge import END, Judge
 from karakasa.anonymity.generalization.neighbours import (
     MOST_UNITS,
@@ -33,18 +27,20 @@ _SWAP_PARTNERS = 8
 _USUAL_FEATURES = 48
 
 
-def anneal(forest: Forest, judge: Judge, units: Ints, group_of_unit: Ints, work: float) -> Ints:
-    """A better group for each of `units`, after `work` for each that has something to gain.
+def anneal(
+    forest: Forest, judge: Judge, units: Ints, group_of_unit: Ints, work: float
+) -> Iterator[float]:
+    """Improve `group_of_unit` in place, with `work` for each unit that has something to gain.
 
-    The same input always gives the same groups.
+    Yields the share done after each stage. The same input always gives the same groups.
     """
     if len(units) > MOST_UNITS or not group_of_unit.any():  # a huge group, or only one
-        return group_of_unit
+        return
     nodes, rises = features_of(forest, units)
     groups = groups_of(units, nodes, rises, group_of_unit, judge.constraint.k)
     start = groups.total.sum()
     if start == 0:
-        return group_of_unit
+        return
     work *= min(1, _USUAL_FEATURES / nodes.shape[1])
     near = near_units(nodes, rises, orders=4 + int(min(work / 200, 20)))
     work *= groups.size[groups.price > 0].sum()
@@ -52,7 +48,9 @@ def anneal(forest: Forest, judge: Judge, units: Ints, group_of_unit: Ints, work:
     for stage, heat in enumerate([*np.geomspace(_HOT, _COLD, _STAGES - 1), 0.0], 1):
         until = int(work * stage / _STAGES)
         turn = _sweep(groups, judge, near, state, start / len(units), heat, turn, until)
-    return groups.of if groups.total.sum() < start else group_of_unit
+        yield stage / _STAGES
+    if groups.total.sum() < start:
+        group_of_unit[:] = groups.of
 
 
 @inlined

@@ -42,7 +42,7 @@ def without_rare_names(column: Column, people: NDArray[np.intp], k: int) -> Colu
     """A set that was made for another table, or a lower k, says `(other)` for what is now rare."""
     hierarchy, common = column.hierarchy, column.common_leaves(people, k)
     leaves, labels = hierarchy.leaves.to_list(), hierarchy.labels.to_list()
-    for node in is_set(hierarchy.labels).arg_true():
+    for node in [node for node, label in enumerate(labels) if is_set(label)]:
         under = range(len(leaves))[hierarchy.leaves_under(node)]
         named = [leaf for leaf in under if lists(labels[node], leaves[leaf])]
         if not common[named].all():

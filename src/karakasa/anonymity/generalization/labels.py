@@ -72,8 +72,8 @@ def set_label(members: Iterable[str | None], *, others: bool = False) -> str:
     return "{" + " | ".join(names + [OTHER] * others) + "}"
 
 
-def is_set(labels: pl.Series) -> pl.Series:
-    return labels.str.contains(r"^\{.* \| .*\}$")
+def is_set(label: str | None) -> bool:
+    return label is not None and label.startswith("{") and " | " in label
 
 
 def lists(label: str, value: str | None) -> bool:

@@ -3,9 +3,10 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
-from threading import get_ident
+from threading import Event, get_ident
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +21,7 @@ from karakasa.anonymity.generalization.topdown import split_down
 from karakasa.anonymity.numbering import renumber
 from karakasa.anonymity.promise import Promise, Subjects
 from karakasa.tables.people import dense_codes
-from karakasa.threads import in_threads
+from karakasa.threads import cores
 
 _BATCH = 16_000
 # The search for each row: all of it up to 60,000 rows, and no less than the least for more.
@@ -57,15 +58,24 @@ def _group(forest: Forest, new_judge: Callable[[], Judge], blocks: Ints, effort:
     work *= _BEST_EFFORT if effort == "best" else 1
     with progress.task("Grouping rows", len(blocks)) as advance:
         units, groups = split_down(forest, new_judge(), blocks)
+        group_of_unit, interrupted = np.empty_like(groups), Event()
 
         def improve(batch: slice) -> None:
-            first = groups[batch.start]
-            better = anneal(forest, judges[get_ident()], units[batch], groups[batch] - first, work)
-            group_of_unit[units[batch]] = batch.start + renumber(better)
-            advance(batch.stop - batch.start)
+            own, shown = groups[batch] - groups[batch.start], 0.0
+            for done in anneal(forest, judges[get_ident()], units[batch], own, work):
+                if interrupted.is_set():
+                    return
+                advance(len(own) * (done - shown))
+                shown = done
+            advance(len(own) * (1 - shown))
+            group_of_unit[units[batch]] = batch.start + renumber(own)
 
-        group_of_unit = np.empty_like(groups)
-        list(in_threads(improve, _batches(groups, np.bincount(blocks))))
+        # A batch can run for many seconds, so it is told to stop before the pool waits for it.
+        with ThreadPoolExecutor(cores()) as pool:
+            try:
+                list(pool.map(improve, _batches(groups, np.bincount(blocks))))
+            finally:
+                interrupted.set()
     return renumber(group_of_unit)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from karakasa import progress
 from karakasa.anonymity.constraint import Ints
 from karakasa.anonymity.generalization.describe import describe
 from karakasa.anonymity.generalization.distinct import Distinct
@@ -21,7 +22,7 @@ from karakasa.anonymity.generalization.made import made_column
 from karakasa.anonymity.generalization.meanings import Meanings
 from karakasa.anonymity.generalization.suppression import Suppressor
 from karakasa.anonymity.promise import Promise, Subjects
-from karakasa.errors import InputError, UnreachableError
+from karakasa.errors import UnreachableError
 from karakasa.files import PathLike
 
 
@@ -61,23 +62,21 @@ def generalize(
     """Labels under which the rows that are kept keep the promise.
 
     Columns without a file in `hierarchies` get a made hierarchy: of prefixes if they are among
-    `codes`. `whole` gives each row a block: blocks are grouped apart, and people as a whole.
+    `codes`. `whole` gives each row a block: blocks are grouped apart, and people as a whole. It
+    is not for the lattice.
     """
-    if method == "lattice" and whole is not None:
-        raise InputError(
-            "The method lattice cannot give all of a person's rows the same labels, as "
-            "pseudonyms require.",
-            "Choose --method generalize, or drop the pseudonym.",
-        )
     given, k = hierarchies or {}, promise.k
-    values = {one.name: Distinct.of(one) for one in quasi}
-    people = {name: one.holders(subjects.person) for name, one in values.items()}
-    columns = [
-        without_rare_names(given_column(one, given[name]), people[name], k)
-        if name in given
-        else made_column(one, people[name], k, code=name in codes)
-        for name, one in values.items()
-    ]
+    columns, people = [], {}
+    with progress.task("Preparing hierarchies", quasi.width) as advance:
+        for name in quasi.columns:
+            distinct = Distinct.of(quasi[name])
+            people[name] = held = distinct.holders(subjects.person)
+            columns.append(
+                without_rare_names(given_column(distinct, given[name]), held, k)
+                if name in given
+                else made_column(distinct, held, k, code=name in codes)
+            )
+            advance(1)
     suppressor = Suppressor(promise, subjects, math.floor(max_suppression * quasi.height + 1e-9))
     blocks = None if whole is None else np.asarray(whole, np.int32)
     kept = _kept_blocks(suppressor, blocks)
@@ -100,9 +99,10 @@ def generalize(
 
     labels, losses, meanings = {}, {}, {}
     for name, column, node in zip(quasi.columns, columns, nodes, strict=True):
+        rows = np.bincount(node, minlength=len(column.hierarchy.labels))
         labels[name] = column.hierarchy.labels.gather(node)
-        losses[name] = 1 - float((1 - column.hierarchy.loss[node]).sum()) / quasi.height
-        meanings[name] = describe(column, np.bincount(node), people[name], k, code=name in codes)
+        losses[name] = 1 - float(rows @ (1 - column.hierarchy.loss)) / quasi.height
+        meanings[name] = describe(column, rows, people[name], k, code=name in codes)
     if all(one.is_in([ANYTHING, OTHER]).fill_null(False).all() for one in labels.values()):
         raise UnreachableError(
             "Keeping this promise would leave nothing of any quasi-identifier.",

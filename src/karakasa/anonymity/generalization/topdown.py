@@ -2,16 +2,13 @@
 
 import numpy as np
 
-from karakasa.anonymity.constraint import (
-    Floats,
-    Ints,
-    members_of,
-)
+from karakasa.anonymity.constraint import Floats, Ints, members_of
 from karakasa.anonymity.generalization.forest import UNUSABLE, Forest
 from karakasa.anonymity.generalization.judge import Judge, passes
 from karakasa.kernels import bare_kernel, step
 
 _SHUFFLES = 4
+_CELLS_A_CALL = 20_000_000  # under a second, so that an interrupt is heard
 
 
 def split_down(forest: Forest, judge: Judge, blocks: Ints) -> tuple[Ints, Ints]:
@@ -25,14 +22,17 @@ def split_down(forest: Forest, judge: Judge, blocks: Ints) -> tuple[Ints, Ints]:
     child, found, spare = np.empty((3, len(order)), np.int32)
     tally = np.zeros(len(forest.loss), np.int32)
     gain = np.empty(len(forest.tops))
-    _split_all(forest, judge, order, stop, child, found, spare, tally, gain)
+    begin = 0
+    while begin < len(order):
+        begin = _split_some(forest, judge, begin, order, stop, child, found, spare, tally, gain)
     return order, np.cumsum(stop > 0, dtype=np.int32) - 1
 
 
 @bare_kernel
-def _split_all(
+def _split_some(
     forest: Forest,
     judge: Judge,
+    begin: int,
     order: Ints,
     stop: Ints,
     child: Ints,
@@ -40,11 +40,15 @@ def _split_all(
     spare: Ints,
     tally: Ints,
     gain: Floats,
-) -> None:
-    """A group is `order[begin:stop[begin]]`, and `stop` is 0 where no group begins."""
-    begin, k = 0, judge.constraint.k
-    while begin < len(order):
+) -> int:
+    """Split the groups from `begin` on, for a while. Returns where to go on from.
+
+    A group is `order[begin:stop[begin]]`, and `stop` is 0 where no group begins.
+    """
+    cells, k = 0, judge.constraint.k
+    while begin < len(order) and cells < _CELLS_A_CALL:
         units = order[begin : stop[begin]]
+        cells += len(units) * len(gain)
         was_split = False
         if len(units) >= 2 * k:
             for column in range(len(gain)):
@@ -62,6 +66,7 @@ def _split_all(
             was_split = was_split or _halve(judge, units, stop[begin:], begin)
         if not was_split:
             begin = stop[begin]
+    return begin
 
 
 @step

@@ -120,10 +120,11 @@ def _repeat_header(rows: pl.DataFrame, header: list[str]) -> pl.Series:
 
 
 def _are_subtotals(rows: pl.DataFrame) -> pl.Series:
-    labels = rows[:, :2].lazy().select(pl.col(pl.String).is_in(_SUBTOTALS).fill_null(False))
     labelled = pl.repeat(False, rows.height, eager=True)
-    for column in labels.collect():
-        labelled |= column
+    for column in rows[:, :2]:
+        # Comparing is much quicker than looking up, and rules out most ids and dates.
+        if column.dtype == pl.String and (column >= min(_SUBTOTALS)).any():
+            labelled |= column.is_in(_SUBTOTALS).fill_null(False)
     if not labelled.any():
         return labelled
     return labelled & pl.select(pl.any_horizontal(are_blank(column) for column in rows)).to_series()

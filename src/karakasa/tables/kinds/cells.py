@@ -40,6 +40,7 @@ _REASONS = [
 _NO_VALUE = [*BLANK_WORDS, *_REASONS]
 _GLIMPSE = 200
 _WORD = re.compile(r"(?!(?i:.*inf|.*∞))\D+")  # no number or date can be read from it
+_CODE = re.compile("0[0-9]+")
 
 OnCells = Callable[[pl.Expr], pl.Expr]
 
@@ -71,6 +72,7 @@ class Cells:
         spellings = dict.fromkeys(self.first.to_list())
         self.seldom_repeat = len(spellings) > _GLIMPSE // 2 and _are_varied(self._cells[:20_000])
         self.hold_words = any(_WORD.fullmatch(cell) and not is_blank(cell) for cell in spellings)
+        self.hold_codes = any(map(_CODE.fullmatch, spellings))
 
     @cached_property
     def glimpse(self) -> pl.Series:

@@ -5,6 +5,7 @@ Each gives what the general rules would, and only after checking every cell.
 
 import re
 
+import numpy as np
 import polars as pl
 
 from karakasa.tables.identifiers.headers import Header
@@ -24,8 +25,6 @@ _ISO = {
 }
 _INTEGER = "^-?(0|[1-9][0-9]{0,17})$"
 _DECIMAL = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,30})?$"
-# ASCII in one letter case, with no padding, escape, error value or final stop: nothing can change.
-_ONE_CASE = ["^[0-9A-Z]([ -`]*[!-\\-/-`])?$", "^[0-9a-z]([ -@_a-z]*[!-\\-/-@_a-z])?$"]
 
 
 def read_if_clean(cells: Cells, wanted: Kind | None) -> Reading | None:
@@ -41,12 +40,18 @@ def read_if_clean(cells: Cells, wanted: Kind | None) -> Reading | None:
 
 def are_tidy_labels(cells: Cells) -> bool:
     """Whether a column of mostly different values, such as ids, can be left as it is."""
-    if not cells.seldom_repeat:
+    if not (cells.seldom_repeat and _are_plain_ascii(cells.first)):
         return False
-    form = next((form for form in _ONE_CASE if cells.first.str.contains(form).all()), None)
-    return form is not None and cells.all(
-        lambda cell: cell.str.contains(form) & (cell.str.len_bytes() <= MAX_CELL_LENGTH)
-    )
+    fit = cells.all(lambda cell: cell.str.len_bytes().is_between(1, MAX_CELL_LENGTH))
+    return fit and _are_plain_ascii(cells.column.collect().to_series())
+
+
+def _are_plain_ascii(texts: pl.Series) -> bool:
+    """In one letter case, with no space, quote, # or full stop: nothing can merge or change."""
+    codes = np.frombuffer(texts.str.join().cast(pl.Binary).item(), np.uint8)
+    if codes.min() < ord("-") or codes.max() > ord("z") or (codes == ord(".")).any():
+        return False
+    return not all((codes - ord(first) < 26).any() for first in "Aa")  # unsigned, so it wraps
 
 
 def _as_iso(cells: Cells) -> Reading | None:

@@ -111,7 +111,7 @@ def _examine(cells: Cells, hints: Hints) -> Reading | Candidates:
 def _as_values(cells: Cells, hints: Hints) -> Reading | Candidates | None:
     """The ways to read a column as numbers, dates or times, or None if it holds categories."""
     wanted = hints.kinds.get(fold(cells.name))
-    if wanted is Kind.CATEGORY:
+    if wanted is Kind.CATEGORY or (cells.hold_codes and not wanted):
         return None
     if (wanted or not hints.is_typed) and (found := _as_one_kind(cells, wanted)):
         return found

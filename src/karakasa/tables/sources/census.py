@@ -81,7 +81,7 @@ def _add_block(
     if end >= len(content):
         padded = np.append(padded, np.uint8(_LF))
     before, here, after = padded[:-2], padded[1:-1], padded[2:]
-    flags, is_code, spare = scratch[:, : len(here)]
+    flags, is_code, spare = (scratch[row, : len(here)] for row in range(3))
 
     def holds(byte: int) -> bool:
         return content.find(bytes([byte]), offset, end) >= 0

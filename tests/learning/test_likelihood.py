@@ -63,3 +63,15 @@ def test_no_unit_is_on_both_sides_of_a_split(units):
     assert splits
     for train, test in splits:
         assert len(train.unit) and len(test.unit) and not np.intersect1d(train.unit, test.unit).size
+
+
+def test_shares_that_are_linear_in_the_centres_are_fitted_as_such():
+    """The signal lies in a direction in which the centres barely vary."""
+    rng = np.random.default_rng(0)
+    share, weights = rng.integers(1, 20, 30) / 20, rng.choice([-0.25, 0.25], 16)
+    centres = rng.normal(size=(30, 16))
+    centres += np.outer(share - centres @ weights, weights)
+    totals = 20 * np.column_stack([1 - share, share])
+    groups = Cases(centres, totals, totals.sum(axis=1), np.arange(30), released=True, diverse=True)
+    found = fit_classifier(groups, groups.splits()).coefficients[:, 0]
+    assert found == pytest.approx([*(2 * weights), -1], abs=0.01)

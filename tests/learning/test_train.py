@@ -128,6 +128,20 @@ def test_a_box_that_is_ticked_or_blank_is_a_feature():
     assert list(fitted.predict(rows.to_pandas().head(2))) == ["ill", "well"]
 
 
+def test_raw_postcodes_find_their_shortened_form():
+    rng = np.random.default_rng(0)
+    area = rng.choice(["021", "100", "606", "941"], 1200)
+    rows = pl.DataFrame(
+        {
+            "zip": [f"{one}{rng.integers(100):02}" for one in area],
+            "outcome": (area < "5") ^ (rng.random(1200) < 0.1),
+        }
+    )
+    release = karakasa.anonymize(rows[:600], k=20, target="outcome")
+    assert release.frame["zip"].str.ends_with("*").all()
+    assert accuracy(karakasa.train(release), rows[600:]) > 0.85
+
+
 def test_a_quantity_gets_regression():
     def costs(frame):
         return frame.drop("outcome").with_columns(

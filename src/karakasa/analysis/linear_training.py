@@ -6,8 +6,9 @@ from typing import Literal
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from karakasa import progress
 from karakasa.analysis.examples import prepare
-from karakasa.analysis.sources import Source
+from karakasa.analysis.sources import MOST_NUMERIC_LABELS, Source, is_quantity
 from karakasa.errors import InputError
 from karakasa.mining.cases import Cases, Splits
 from karakasa.mining.features import Floats, significant
@@ -18,18 +19,8 @@ from karakasa.mining.linear import LinearModel, Quality, best_class
 from karakasa.mining.matrices import apply
 from karakasa.tables.table import Kind, Table
 
-# A numeric target with more values than this is a quantity, not a set of labels.
-MOST_NUMERIC_LABELS = 20
-# With more than this it might be either, so the user is told which was assumed.
+# A number with more values than this might be a quantity, so the user is told what was assumed.
 FEW_GRADES = 5
-
-
-def is_quantity(table: Table, target: str) -> bool:
-    """Whether a target calls for regression."""
-    values = table.frame[target].drop_nulls()
-    return values.dtype.is_numeric() and values.n_unique() > min(
-        MOST_NUMERIC_LABELS, max(2, len(values) // 2)
-    )
 
 
 def train_linear(
@@ -43,13 +34,14 @@ def train_linear(
     _check_target(source.table, target, model)
     if model == "robust-svm":
         radius = _radius(source, radius)
-    examples = prepare(source, target, person, numeric=model == "linear")
+    with progress.task("Preparing"):
+        examples = prepare(source, target, person, numeric=model == "linear")
     cases, notes = examples.cases, source.table.notes + examples.notes
     if source.table.kind(target) is Kind.NUMBER and len(examples.labels or ()) > FEW_GRADES:
         notes += (f"Each value of {target} is a label. If it is a quantity, use --model linear.",)
     splits = cases.splits()
     # NumPy and SciPy each bring a pool of threads. On small products the two fight for the cores.
-    with threadpool_limits(1, "blas"):
+    with progress.task("Training"), threadpool_limits(1, "blas"):
         if radius is not None:
             fitted, *by_split = (
                 _fit_robust(one, radius) for one in (cases, *(s[0] for s in splits))

@@ -18,6 +18,9 @@ from karakasa.tables.one_row_each import Counting
 from karakasa.tables.read import TableLike, read_table
 from karakasa.tables.table import Kind, Table
 
+# A numeric target with more values than this is a quantity, not a set of labels.
+MOST_NUMERIC_LABELS = 20
+
 
 @dataclass(frozen=True)
 class Source:
@@ -99,6 +102,14 @@ def _not_described(data: TableLike, mismatch: str) -> InputError:
     return InputError(
         f"{manifest_path(data)} does not describe {data}: {mismatch}.",
         "Get both files again, or move the manifest away to treat the table as plain.",
+    )
+
+
+def is_quantity(table: Table, target: str) -> bool:
+    """Whether a target calls for regression."""
+    values = table.frame[target].drop_nulls()
+    return values.dtype.is_numeric() and values.n_unique() > min(
+        MOST_NUMERIC_LABELS, max(2, len(values) // 2)
     )
 
 

@@ -2,8 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
-from karakasa.analysis.linear_training import is_quantity, train_linear
-from karakasa.analysis.sources import Source, open_to_fit
+from karakasa.analysis.sources import Source, is_quantity, open_to_fit
 from karakasa.anonymity.release import Release
 from karakasa.errors import InputError, check_choice, refuse_options
 from karakasa.mining.linear import LinearModel
@@ -69,6 +68,8 @@ def train(
         raise InputError("--count-rows applies only to trees and with --epsilon.", "Leave it out.")
     if source.noisy:
         raise InputError(f"--model {model} cannot correct for noise.", "Use --model tree.")
+    from karakasa.analysis.linear_training import train_linear
+
     model = model or ("linear" if is_quantity(source.table, target) else "svm")
     if model != "robust-svm":
         refuse_options(f"--model {model}", radius=radius)

@@ -3,9 +3,8 @@
 from functools import partial
 from typing import get_args
 
-from karakasa.analysis.linear_training import is_quantity
 from karakasa.analysis.mined_tables import MinedTable
-from karakasa.analysis.sources import Source
+from karakasa.analysis.sources import Source, is_quantity
 from karakasa.errors import InputError, check_choice, refuse_options
 from karakasa.mining.tree import Tree
 from karakasa.mining.tree_counts import CountingAnswerer, People, RowCounts

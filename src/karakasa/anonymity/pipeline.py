@@ -11,7 +11,7 @@ from karakasa import progress
 from karakasa.anonymity.finishing import finish
 from karakasa.anonymity.job import Job, Recoded
 from karakasa.anonymity.plan import Effort, Method, Plan
-from karakasa.anonymity.preparation import prepare
+from karakasa.anonymity.preparation import Prepared, prepare
 from karakasa.anonymity.promise import Diversity
 from karakasa.anonymity.release import Release
 from karakasa.anonymity.roles import NAMED, assign_roles, unchanged_names
@@ -75,12 +75,17 @@ def anonymize(
         table = read_table(data, unchanged=unchanged_names(named, plan.columns))
         roles = assign_roles(table, named, plan.columns)
         prepared = prepare(table, roles, settings, plan, hierarchy or {})
+    release = release_of(prepared)
+    return replace(release, inputs=(*inputs, *release.inputs))
+
+
+def release_of(prepared: Prepared) -> Release:
+    """Recode a table whose roles are settled, and check the result."""
     recoded = _recode(prepared.job)
     if _nothing_left(prepared.job, recoded.quasi):
         raise UnreachableError(NOTHING_LEFT, _what_is_reachable(prepared.job))
     with progress.task("Checking"):
-        release = finish(prepared, recoded)
-    return replace(release, inputs=(*inputs, *release.inputs))
+        return finish(prepared, recoded)
 
 
 def _recode(job: Job) -> Recoded:

@@ -19,6 +19,8 @@ from karakasa.mining.features import Floats
 CELLS_A_VARIANCE = 3.0
 # With fewer people to a coordinate, the score would follow the labels of single people.
 PEOPLE_A_COORDINATE = 20
+# A score must also explain this many times what its coordinates would explain by chance.
+TIMES_CHANCE = 5
 MOST_PEOPLE = 20_000
 MOST_SCORES = 3
 MOST_CHANGES = 12
@@ -44,9 +46,12 @@ def fit_scores(
     points = embed(quasi[rows], axes).astype(np.float64)
     points -= points.mean(axis=0)
     sums = np.array([np.bincount(bands, coordinate) for coordinate in points.T])
-    gram = points.T @ points
-    weights = np.linalg.solve(gram + PENALTY * np.eye(len(gram)), sums)
-    directions = np.linalg.svd(np.linalg.cholesky(gram + np.eye(len(gram))).T @ weights, False)[2]
+    gram = points.T @ points + PENALTY * np.eye(points.shape[1])
+    weights = np.linalg.solve(gram, sums)
+    # The fitted values' sums of squares are the squared singular values of this.
+    _, sizes, directions = np.linalg.svd(np.linalg.cholesky(gram).T @ weights, full_matrices=False)
+    if sizes @ sizes < TIMES_CHANCE * len(gram) * variance:
+        return {}
     weights = weights @ directions[: min(MOST_SCORES, bands.max())].T / np.sqrt(variance)
     own = dict(zip(axes, np.split(weights, ends[:-1]), strict=True))
     return {name: axis.corners @ own[name] for name, axis in categories.items()}

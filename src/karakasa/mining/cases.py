@@ -9,7 +9,6 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from karakasa import progress
 from karakasa.mining.features import Floats, Matrix
 from karakasa.mining.matrices import gram
 
@@ -93,15 +92,14 @@ def fit_tuned(
         return Fitted(fit(cases, USUAL_PENALTY, None), [])
     starts: list[Floats | None] = [None] * len(splits)
     tried: list[tuple[float, float, list[Floats]]] = []
-    with progress.task("Training"):
-        for penalty in PENALTIES:
-            fits = [fit(train, penalty, at) for (train, _), at in zip(splits, starts, strict=True)]
-            cost = sum(loss(test, at) for (_, test), at in zip(splits, fits, strict=True))
-            cost += cases.released * DOUBT * math.log(penalty / USUAL_PENALTY) ** 2
-            tried.append((cost, penalty, fits))
-            starts = list(fits)
-            best = int(np.argmin([cost for cost, _, _ in tried]))
-            if len(tried) - 1 - best >= PATIENCE:
-                break
-        _, penalty, fits = tried[best]
-        return Fitted(fit(cases, penalty, fits[0]), fits)
+    for penalty in PENALTIES:
+        fits = [fit(train, penalty, at) for (train, _), at in zip(splits, starts, strict=True)]
+        cost = sum(loss(test, at) for (_, test), at in zip(splits, fits, strict=True))
+        cost += cases.released * DOUBT * math.log(penalty / USUAL_PENALTY) ** 2
+        tried.append((cost, penalty, fits))
+        starts = list(fits)
+        best = int(np.argmin([cost for cost, _, _ in tried]))
+        if len(tried) - 1 - best >= PATIENCE:
+            break
+    _, penalty, fits = tried[best]
+    return Fitted(fit(cases, penalty, fits[0]), fits)

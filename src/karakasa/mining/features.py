@@ -12,6 +12,7 @@ from pydantic import Field
 
 from karakasa.errors import InputError
 from karakasa.formats import Record
+from karakasa.tables.positions import positions
 from karakasa.tables.table import fold
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -21,7 +22,7 @@ Unit: TypeAlias = Literal["number", "date", "time"]
 
 MICROSECONDS_A_DAY = 86_400e6
 _LARGEST_DENSE_CELLS = 500_000
-_PADDED_NUMBER = r"^-?(0[0-9]+(\.[0-9]+)?|[0-9]+\.[0-9]+0)$"  # 01 and 1.50, for 1 and 1.5
+_PADDED_NUMBER = re.compile(r"-?(0[0-9]+(\.[0-9]+)?|[0-9]+\.[0-9]+0)$")  # 01 and 1.50
 _WHOLE_FLOAT = re.compile(r"^(-?\d+)\.0$")
 
 
@@ -49,9 +50,8 @@ def as_text(values: pl.Series) -> pl.Series:
     """Categories in the form in which they are compared: folded, and 3.0 written as 3."""
     text = values.cast(pl.String)
     spellings = text.drop_nulls().unique()
-    return text.replace(
-        spellings, pl.Series([_compared(one) for one in spellings], dtype=pl.String)
-    )
+    changes = {one: plain for one in spellings if (plain := _compared(one)) != one}
+    return text.replace(changes) if changes else text
 
 
 def _compared(text: str) -> str:
@@ -126,21 +126,20 @@ class Category(Record):
     def codes(self, values: pl.Series) -> NDArray[np.int32]:
         """Each value's position among `values`, or `width` if it is not there."""
         places = {one and _compared(one): at for at, one in enumerate(self.values)}
-        texts = as_text(values)
-        padded = texts.filter(texts.str.contains(_PADDED_NUMBER)).unique()
-        for text, number in zip(padded, as_text(padded.cast(pl.Float64)), strict=True):
-            if number in places:
-                places.setdefault(text, places[number])
-        for label, prefix in sorted(self.prefixes.items(), key=lambda pair: -len(pair[1])):
-            for text in texts.filter(texts.str.starts_with(fold(prefix))).unique():
-                places.setdefault(text, places.get(fold(label), self.width))
-        found = texts.replace_strict(
-            pl.Series(list(places), dtype=pl.String),
-            pl.Series(list(places.values()), dtype=pl.Int32),
-            default=self.width,
-            return_dtype=pl.Int32,
-        )
-        return found.to_numpy()
+        labels = {fold(prefix): fold(label) for label, prefix in self.prefixes.items()}
+        lengths = sorted(set(map(len, labels)), reverse=True)
+
+        def code(spelling: str | None) -> int:
+            text = spelling and _compared(spelling)
+            forms = [text]
+            if text and text not in places:
+                forms += [_compared(str(float(text)))] if _PADDED_NUMBER.match(text) else []
+                forms += [labels[text[:length]] for length in lengths if text[:length] in labels]
+            return next((places[form] for form in forms if form in places), self.width)
+
+        texts = values.cast(pl.String)
+        spellings = texts.unique()
+        return np.array([code(one) for one in spellings], np.int32)[positions(texts, spellings)]
 
     def place(self, values: pl.Series) -> Matrix:
         """The coordinates of each value, as a sparse array."""
@@ -161,9 +160,13 @@ def as_dense(matrix: Matrix) -> Floats:
 
 
 def side_by_side(blocks: Sequence[Matrix]) -> Matrix:
-    """One matrix from the features' blocks: sparse if it is large and mostly zeros."""
+    """One matrix from the features' blocks: sparse if it is large and mostly zeros.
+
+    Only shapes decide, so that no row's values change how another's sums are rounded.
+    """
     cells = sum(block.shape[0] * block.shape[1] for block in blocks)
-    if cells > max(_LARGEST_DENSE_CELLS, 4 * sum(block.size for block in blocks)):
+    stored = sum(one.size if isinstance(one, np.ndarray) else one.shape[0] for one in blocks)
+    if cells > max(_LARGEST_DENSE_CELLS, 4 * stored):
         from scipy import sparse
 
         return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")

@@ -4,29 +4,37 @@ A group's centre is the mean of its members, so its label counts can be modelled
 the softmax of the centre's scores. Under l-diversity, however, a group was not allowed to hold one
 label only. A lone rare label in it may have been fetched from afar and says next to nothing, so
 the counts are taken as draws *given* that they are not all alike.
+
+Where the labels turn sharply within groups, a group's shares can be nearer to a linear function of
+its centre than to a softmax. Least squares is used instead if it predicts them far better.
 """
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dtrtri
 from scipy.optimize import minimize
 
 from karakasa.mining.cases import Cases, Fitted, Splits, fit_tuned
 from karakasa.mining.features import Floats
+from karakasa.mining.least_squares import fit_shares
 from karakasa.mining.matrices import apply, pull_back
 
 # Keeps an intercept finite when a fold lacks its label.
 INTERCEPT_PENALTY = 0.01
 # A typical p(1 - p), with which the curvature is approximated in order to whiten the problem.
 TYPICAL_CURVATURE = 0.1
+# Linear shares are the cruder model, so they must leave under this much of the softmax's error.
+CLEAR_LEAD = 0.2
 STOPPING = {"gtol": 0.02, "ftol": 1e-8, "maxiter": 300}
 
 
 def fit_classifier(cases: Cases, splits: Splits) -> Fitted:
     """Coefficients with a column for each label, or a single column for two labels."""
     fitted = fit_tuned(cases, splits, _fit, _held_out_loss)
+    shares = fit_shares(cases, splits)
+    if shares is not None and shares[1] < CLEAR_LEAD * _share_error(splits, fitted.by_split):
+        return shares[0]
     if not cases.diverse:
         return fitted
     by_split = zip(splits, fitted.by_split, strict=True)
@@ -85,26 +93,36 @@ def _held_out_loss(cases: Cases, coefficients: Floats) -> float:
     return Surprise(cases)(apply(cases.rows, coefficients))[0]
 
 
+def _share_error(splits: Splits, coefficients: list[Floats]) -> float:
+    """Σ rows · ‖predicted shares - true shares‖² over the held-out groups."""
+    error = 0.0
+    for (_, test), at in zip(splits, coefficients, strict=True):
+        surplus = Surprise(test)(apply(test.rows, at))[1]
+        error += float((np.square(surplus).T / test.sizes).sum())
+    # With two labels, only the second has a score. The first is out by as much.
+    return 2 * error if coefficients[0].shape[1] == 1 else error
+
+
 def _fit(cases: Cases, penalty: float, start: Floats | None) -> Floats:
     """Minimize surprise + penalty · ‖w‖² / 2 by L-BFGS, in coordinates that make it round."""
     surprise = Surprise(cases)
     ridge = np.append(np.full(cases.rows.shape[1], penalty), INTERCEPT_PENALTY)
     root = np.linalg.cholesky(TYPICAL_CURVATURE * cases.gram + np.diag(ridge)).T
-    divide = partial(solve_triangular, root, check_finite=False)
+    inverse = dtrtri(root)[0]
     if start is None:
         labels = cases.totals.shape[1]
         start = np.zeros((len(ridge), 1 if labels == 2 else labels))
 
     def objective(whitened: Floats) -> tuple[float, Floats]:
-        at = divide(whitened.reshape(len(ridge), -1))
+        at = inverse @ whitened.reshape(len(ridge), -1)
         loss, slopes = surprise(apply(cases.rows, at))
         pull = ridge[:, None] * at
-        gradient = divide(pull_back(cases.rows, slopes) + pull, trans="T")
+        gradient = inverse.T @ (pull_back(cases.rows, slopes) + pull)
         return loss + float(np.vdot(pull, at)) / 2, gradient.ravel()
 
     first = (root @ start).ravel()
     found = minimize(objective, first, jac=True, method="L-BFGS-B", options=STOPPING)
-    return np.asarray(divide(found.x.reshape(start.shape)))
+    return np.asarray(inverse @ found.x.reshape(start.shape))
 
 
 def _match_shares(cases: Cases, coefficients: Floats) -> Floats:

@@ -8,7 +8,8 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from karakasa.analysis.linear_training import is_quantity
+from karakasa import progress
+from karakasa.analysis.sources import is_quantity
 from karakasa.analysis.training import train
 from karakasa.anonymity.auditing.risk import check_chance
 from karakasa.anonymity.release import Release
@@ -129,7 +130,8 @@ def bounds(
     sources = split.train[release.review.source_rows]
     chosen = _independent(trial, sources)
     space = _Space(fitted, declared or {})
-    training, ramp = space.examine(trial.rows[sources[chosen]], release.frame[chosen])
+    with progress.task("Covering the sample"):
+        training, ramp = space.examine(trial.rows[sources[chosen]], release.frame[chosen])
     if declared is None:
         missing = "Theorem 3 and the sound bound need the domain. Declare it with --schema."
         return replace(found, training=training, notes=(*found.notes, missing))

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from karakasa.analysis.design import Term, term_for
-from karakasa.analysis.linear_training import is_quantity
+from karakasa.analysis.sources import is_quantity
 from karakasa.analysis.training import train
 from karakasa.anonymity.release import Release
 from karakasa.errors import InputError, check_choice
@@ -16,7 +16,6 @@ from karakasa.mining.features import Floats, as_dense, side_by_side
 from karakasa.studies.folds import Split
 from karakasa.studies.scores import Scoreboard, baseline
 from karakasa.studies.trials import Trial
-from karakasa.tables.read import read_table
 from karakasa.tables.table import Table
 
 ModelName: TypeAlias = Literal["svm", "linear", "tree"]
@@ -91,7 +90,7 @@ class _Ours(Learner):
             person = "person" + "_" * max(map(len, rows.columns))
             rows = rows.with_columns(pl.Series(person, trial.owners[split.train]))
         model = train(release or Table(rows), target=trial.target, model=self.model, person=person)
-        return model.predictions(read_table(Table(trial.rows[split.test]), kinds=model.kinds))
+        return model.predictions(Table(trial.rows[split.test]))
 
 
 @dataclass(frozen=True)

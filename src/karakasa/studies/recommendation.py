@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
+from karakasa import progress
 from karakasa.anonymity.ratings.profiles import make_profiles, place_users
 from karakasa.anonymity.ratings.table import Ratings, as_matrix, read_ratings
 from karakasa.anonymity.settings import Settings
@@ -64,7 +65,8 @@ def rating_curve(
     splits = splits_of(users, FOLDS if folds is None else folds, seed)
     run = splits[:1] if folds is None and matrix.nnz >= RATINGS_FOR_ONE_FOLD else splits
     hidden = _hide(users, seed)
-    made = list(in_threads(lambda split: Fold.of(matrix, split, hidden, seed), run))
+    with progress.task("Placing users"):
+        made = list(in_threads(lambda split: Fold.of(matrix, split, hidden, seed), run))
     board = Scoreboard(pl.Series(matrix.data), users, [fold.split for fold in made], numeric=True)
     attempts = attempt_all(Fold.attempt, made, (1, *question.ks))
     guesses = [fold.baseline() for fold in made]

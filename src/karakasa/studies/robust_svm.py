@@ -17,7 +17,6 @@ from karakasa.anonymity.finishing import finish
 from karakasa.anonymity.grouping import microaggregate
 from karakasa.anonymity.grouping.geometry import centres_of
 from karakasa.anonymity.job import Recoded
-from karakasa.anonymity.preparation import prepare
 from karakasa.errors import InputError
 from karakasa.mining.features import Floats
 from karakasa.mining.matrices import distinct_rows
@@ -135,8 +134,7 @@ def _our_default(rows: Floats, released: Floats, labels: Labels, new: Floats, k:
     before, after, asked = (pl.DataFrame(x, orient="row") for x in (rows, released, new))
     table = Table(before.with_columns(label=labels))
     request = read_request(table, k, quasi=before.columns, target="label", l=1, method="oka")
-    prepared = prepare(table, request.roles, request.settings, request.plan, {})
     displacement = measure_displacement(before, after, person=None, k=k)
     loss = float(np.square(rows - released).mean() / rows.var(axis=0).mean())
     recoded = Recoded(after, np.arange(len(rows)), loss, {}, displacement=displacement)
-    return train(finish(prepared, recoded)).predictions(Table(asked)).to_numpy()
+    return train(finish(request.prepared(k), recoded)).predictions(Table(asked)).to_numpy()

@@ -1,36 +1,42 @@
 """A table whose roles are settled, and releases made from some of its rows alone."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
 
-from karakasa.anonymity.pipeline import anonymize
-from karakasa.anonymity.plan import ColumnPlan, Plan, Role
-from karakasa.anonymity.preparation import prepare
+from karakasa import progress
+from karakasa.anonymity.pipeline import release_of
+from karakasa.anonymity.plan import Plan, Role
+from karakasa.anonymity.preparation import Prepared, prepare
 from karakasa.anonymity.release import Release
-from karakasa.anonymity.roles import NAMED, Roles, assign_roles
+from karakasa.anonymity.roles import NAMED, Roles, assign_roles, unchanged_names
 from karakasa.anonymity.settings import Settings
 from karakasa.errors import InputError, check_choice
 from karakasa.files import PathLike
 from karakasa.studies.folds import Rows, Split, owners_of
+from karakasa.tables.large.choosing import require_room
 from karakasa.tables.read import TableLike, read_table
-from karakasa.tables.table import Table, fold
+from karakasa.tables.table import Table
 
 
 @dataclass(frozen=True)
 class Request:
-    """A table that has been read and judged. `plan` replays that judgement on any of its rows."""
+    """A table that has been read and judged. That judgement holds for any of its rows."""
 
     table: Table
     roles: Roles
     settings: Settings
     plan: Plan
+    hierarchy: Mapping[str, PathLike]
 
     def only(self, rows: Rows) -> "Request":
         return replace(self, table=replace(self.table, frame=self.table.frame[rows]))
+
+    def prepared(self, k: int) -> Prepared:
+        settings = replace(self.settings, k=k)
+        return prepare(self.table, self.roles, settings, self.plan, self.hierarchy)
 
 
 def read_request(
@@ -47,21 +53,13 @@ def read_request(
         check_choice("option", name, known)
     plan = Plan.of(plan)
     settings = Settings.first_given({"k": k, **options}, dict(plan))
-    table = read_table(plan.to_read(data))
-    roles = assign_roles(table, {role: options.get(role) for role in NAMED}, plan.columns)
-
-    planned = {fold(name): column for name, column in plan.columns.items()}
-    columns = {
-        name: planned.get(fold(name), ColumnPlan(role=one.role)).model_copy(
-            update={"role": one.role}
-        )
-        for name, one in roles.decisions.items()
-    }
-    for given, file in (hierarchy or {}).items():
-        name = table.find(given)
-        columns[name] = columns[name].model_copy(update={"hierarchy": Path(file)})
-    replayed = plan.model_copy(update={**asdict(settings), "columns": columns})
-    return Request(table, roles, settings, replayed)
+    data = plan.to_read(data)
+    require_room(data, to_anonymize=True)
+    named = {role: options.get(role) for role in NAMED}
+    with progress.task("Reading"):
+        table = read_table(data, unchanged=unchanged_names(named, plan.columns))
+        roles = assign_roles(table, named, plan.columns)
+    return Request(table, roles, settings, plan, hierarchy or {})
 
 
 @dataclass(frozen=True)
@@ -83,8 +81,7 @@ class Trial:
         """Refuse at once what no k would allow."""
         if not (targets := request.roles.having(Role.TARGET)):
             raise InputError("The column to predict is not named.", "Add --target.")
-        least = replace(request.settings, k=2)
-        prepared = prepare(request.table, request.roles, least, request.plan, {})
+        prepared = request.prepared(2)
         frame = prepared.safe_harbor.frame if prepared.safe_harbor else request.table.frame
         return cls(
             request,
@@ -97,6 +94,4 @@ class Trial:
 
     def release(self, split: Split, k: int) -> Release:
         """What `anonymize` makes of the training rows. No test row is read."""
-        release = anonymize(self.request.only(split.train).table, k, plan=self.request.plan)
-        assert isinstance(release, Release)  # the rows are in memory already
-        return release
+        return release_of(self.request.only(split.train).prepared(k))

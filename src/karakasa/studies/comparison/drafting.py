@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from karakasa.analysis.linear_training import is_quantity
+from karakasa.analysis.sources import is_quantity
 from karakasa.studies.folds import Rows
 from karakasa.studies.trials import Trial, read_request
 from karakasa.tables.encoding import infer_column

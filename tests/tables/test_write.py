@@ -11,6 +11,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
+import karakasa
 from karakasa.errors import InputError, OutputError
 from karakasa.tables.read import read_table
 from karakasa.tables.table import kind_of
@@ -154,6 +155,15 @@ def test_any_character_in_a_workbook(tmp_path):
     assert saved(frame, tmp_path / "a.xlsx").equals(frame)
     sheet = openpyxl.load_workbook(tmp_path / "a.xlsx", read_only=True).active
     assert (sheet.max_row, sheet.max_column, sheet["A1"].font.bold) == (7, 2, True)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_a_release_of_durations_can_be_trained_on(tmp_path, suffix):
+    stays = [timedelta(hours=7 * at) for at in range(40)]
+    frame = pl.DataFrame({"stay": stays, "long": ["no"] * 20 + ["yes"] * 20})
+    karakasa.anonymize(frame, k=4, l=1, target="long").save(tmp_path / f"a.{suffix}")
+    model = karakasa.train(tmp_path / f"a.{suffix}", target="long")
+    assert list(model.predict(frame[[0, -1]])) == ["no", "yes"]
 
 
 def test_unused_levels_are_not_written(tmp_path):

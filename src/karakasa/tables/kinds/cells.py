@@ -39,7 +39,8 @@ _REASONS = [
 ]
 _NO_VALUE = [*BLANK_WORDS, *_REASONS]
 _GLIMPSE = 200
-_WORD = re.compile(r"(?!(?i:.*inf|.*∞))\D+")  # no number or date can be read from it
+# No number or date can be read from a word, or from an id such as P12345.
+_WORD = re.compile(r"(?!(?i:.*inf|.*∞))\D+|[A-Za-z]+[0-9]{5,}")
 _CODE = re.compile("0[0-9]+")
 
 OnCells = Callable[[pl.Expr], pl.Expr]

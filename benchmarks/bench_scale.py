@@ -47,12 +47,18 @@ def growth() -> None:
 
 
 def loss() -> None:
-    with _gaussian(2) as source:
+    with _gaussian(2) as source, tempfile.TemporaryDirectory() as folder:
         for method in "cluster", "generalize":
-            options = "--method", method, "--memory"
-            _, whole = _anonymize(source, f"{method} in memory", *options, "100GB")
-            _, parts = _anonymize(source, f"{method} in 675MB", *options, "675MB")
-            report("extra loss", f"{parts / whole - 1:+.1%}", parts <= 1.05 * whole)
+            options = "--method", method
+            _, whole = _anonymize(source, f"{method} in memory", *options, "--memory", "100GB")
+            done, streamed = _anonymize(source, f"{method} in 675MB", *options, "--memory", "675MB")
+            report("peak", f"{done.peak_bytes / 675e6:.0%} of the budget", done.peak_bytes <= 675e6)
+            (own := Path(folder, method)).mkdir()
+            with Cluster(own) as cluster:
+                on_dask = *options, "--cluster", cluster.address
+                _, spread = _anonymize(source, f"{method} on two workers", *on_dask)
+            for where, lost in ("streamed", streamed), ("on the cluster", spread):
+                report(f"extra loss {where}", f"{lost / whole - 1:+.1%}", lost <= 1.05 * whole)
 
 
 def workers() -> None:

@@ -72,6 +72,13 @@ def test_release_audit_train_and_predict(cli, source, tmp_path, name):
     assert (predicted["prediction"] == predicted["result"]).mean() > 0.65
 
 
+def test_a_lone_spelling_singles_someone_out_in_parts_too(visits, tmp_path):
+    table = visits.select(result=visits["result"].clone().scatter(2500, "ILL"))
+    table.write_csv(tmp_path / "table.csv")
+    for data in table, tmp_path / "table.csv":
+        assert karakasa.audit(data, "result", memory="1MB").k == 1
+
+
 def test_an_inspection_in_parts_is_the_inspection_in_memory(cli, source, tmp_path):
     whole = cli("inspect", source, "--json", "-o", tmp_path / "whole.toml").json
     parts = cli("inspect", source, "--json", "-o", tmp_path / "parts.toml", *SMALL).json

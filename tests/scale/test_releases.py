@@ -87,6 +87,11 @@ def test_a_person_who_repeats_only_across_parts_is_found(visits):
     assert release_of(source).review.people == visits.height - 1
 
 
+def test_a_table_with_several_identifiers(visits):
+    source = visits.with_columns(email=pl.format("{}@example.org", "patient_id"))
+    assert release_of(source).review.people == visits["patient_id"].n_unique()
+
+
 def test_the_manifest_gives_the_loss_of_all_rows(visits):
     source = visits.drop_nulls()
     release = release_of(source, person=None)

@@ -52,6 +52,18 @@ def nothing_left(before: pl.DataFrame, after: pl.DataFrame, people: int, k: int)
     return people >= 2 * k and any(column.n_unique() > 1 for column in before)
 
 
+def blank_notes(
+    before: pl.DataFrame, after: pl.DataFrame, rows: int, promise: Promise
+) -> Iterator[str]:
+    """The columns that came out mostly blank, from each one's count of blanks."""
+    for name, blanks in after.row(0, named=True).items():
+        if blanks - before[name].item() > rows / 2:
+            yield (
+                f"{name} is blank in {blanks / rows:.0%} of rows, since few of its values are "
+                f"held by {promise.k} people. Group or round them first."
+            )
+
+
 def outcome_notes(
     before: pl.DataFrame,
     after: pl.DataFrame,

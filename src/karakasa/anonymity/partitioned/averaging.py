@@ -1,7 +1,7 @@
 """Microaggregation of a table in parts.
 
 Rows near a cut lose their neighbours on its other side. So the groups are then dealt into new
-parts, along other cuts, and improved there.
+parts, along other cuts, and only there improved.
 """
 
 import math
@@ -21,8 +21,11 @@ from karakasa.anonymity.displacement import (
     merge_distances,
     merge_movements,
 )
+from karakasa.anonymity.grouping.cluster import repaired
 from karakasa.anonymity.grouping.forming import form_groups, improve_groups
 from karakasa.anonymity.grouping.geometry import Points, centres_of
+from karakasa.anonymity.grouping.peeling import first_groups
+from karakasa.anonymity.grouping.problem import problem_of
 from karakasa.anonymity.microaggregation import recode_groups
 from karakasa.anonymity.partitioned.cuts import Proposal
 from karakasa.anonymity.partitioned.facts import Facts
@@ -74,13 +77,12 @@ class Averaging:
         facts, place, capacity = self.facts, partial(embed, axes=self.axes), parts.capacity
         alike = by_likeness(parts, facts, place, partial(_directions, powers=(8, 2, 1, 0)))
         if len(alike) == 1:
-            return alike.map(lambda frame: self._centred(self._grouped(frame, 0))).stored(
-                "Grouping"
-            )
+            grouped = alike.map(lambda frame: self._grouped(frame, 0, is_draft=False))
+            return grouped.map(self._centred).stored("Grouping")
         tree = plan_tree(parts, facts, place, partial(_directions, powers=(0,)), fair=False)
 
         def group_and_route(frame: Frame, number: int) -> tuple[Frame, Ints]:
-            frame = self._grouped(frame, number)
+            frame = self._grouped(frame, number, is_draft=facts.settings.effort != "best")
             groups = dense_codes(frame[_GROUP])
             centres = centres_of(place(frame), groups)[0]
             leaves = tree.route(centres, np.zeros(len(centres), np.int32), dice(3, number))
@@ -88,16 +90,20 @@ class Averaging:
             return frame, np.where(np.bincount(groups) > largest, number, leaves)[groups]
 
         dealt = alike.shuffled(group_and_route, max(tree.leaves, len(alike)), "Grouping")
-        return dealt.map(lambda frame: self._centred(frame, improve=True)).stored(
-            "Improving groups"
-        )
+        return dealt.map(partial(self._centred, improve=True)).stored("Improving groups")
 
-    def _grouped(self, frame: Frame, number: int) -> Frame:
+    def _grouped(self, frame: Frame, number: int, *, is_draft: bool) -> Frame:
+        """A draft's groups keep the promise, but are not yet improved."""
         facts, subjects = self.facts, self.facts.subjects(frame)
-        groups = np.zeros(frame.height, np.int32)
-        if stands := stands_alone(subjects, facts):
-            points, settings = embed(frame, self.axes), facts.settings
-            options: dict[str, Any] = {"effort": settings.effort, "seed": settings.seed}
+        points, seed = embed(frame, self.axes), facts.settings.seed
+        if not (stands := stands_alone(subjects, facts)):
+            groups = np.zeros(frame.height, np.int32)
+        elif is_draft and points.size:
+            problem = problem_of(points, facts.promise, subjects, facts.shares)
+            rng = np.random.default_rng(seed or 0)
+            groups = repaired(problem, first_groups(problem.points, problem.k, rng), rng)
+        else:
+            options: dict[str, Any] = {"effort": facts.settings.effort, "seed": seed}
             groups = form_groups(points, facts.promise, subjects, shares=facts.shares, **options)
         numbered = pl.Series(_GROUP, groups.astype(np.int64) + (number << 32))
         return frame.with_columns(numbered, pl.lit(not stands).alias(STRAY))

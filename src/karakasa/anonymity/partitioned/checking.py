@@ -31,22 +31,27 @@ def recoding_faults(rows: Parts, final: Parts, recoder: Recoder, facts: Facts) -
     yield from dict.fromkeys(fault for _, faults in found for fault in faults)
 
     for name in listed:
-        shown, holders = _different(final, name), _holders(rows, name, k)
-        given = name in facts.hierarchies
-        named = named_values(shown, holders[name], given=given) if truthful else shown
-        yield from checker.rare_texts(named.to_frame(), holders, person_of(holders), k)
+        yield from _rare_texts(rows, final, name, facts)
 
 
-def _different(parts: Parts, name: str) -> pl.Series:
-    return pl.concat(parts.each(lambda frame: frame[name].unique(), "Checking")).unique()
+def _rare_texts(rows: Parts, final: Parts, name: str, facts: Facts) -> Iterator[str]:
+    """Up to k holders of each true value are brought into one part, which is all that it takes."""
+    k, truthful = facts.promise.k, facts.settings.truthful
+    shown = pl.concat(final.each(lambda frame: frame[name].unique(), "Checking")).unique()
 
-
-def _holders(rows: Parts, name: str, k: int) -> Frame:
-    """A row for each holder of each true value, up to k: all that the checker needs to see."""
-
-    def at_most_k(frame: Frame) -> Frame:
+    def holders(frame: Frame) -> Frame:
         held = frame.select(name, PERSON).unique() if PERSON in frame else frame.select(name)
         held = held.sort(name)
         return held.filter(held[name].ne_missing(held[name].shift(k)))
 
-    return pl.concat(rows.map(at_most_k).regrouped([name]).each(at_most_k, "Checking"))
+    def check(held: Frame) -> tuple[int, list[str]]:
+        if truthful:
+            named = named_values(shown, held[name], given=name in facts.hierarchies)
+        else:
+            named = shown.filter(shown.is_in(held[name].implode()))
+        return len(named), list(checker.rare_texts(named.to_frame(), held, person_of(held), k))
+
+    found = list(rows.map(holders).regrouped([name]).each(check, "Checking"))
+    yield from dict.fromkeys(fault for _, faults in found for fault in faults)
+    if not truthful and sum(count for count, _ in found) < shown.count():
+        yield f"{name!r} shows a value that nobody holds"

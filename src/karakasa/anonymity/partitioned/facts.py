@@ -137,7 +137,7 @@ def gather_facts(
     if key:
         parts = table.parts.map(lambda frame: with_person(frame, key).select(*names, PERSON))
         parts = parts.stored()
-        blanks = min(pl.concat(table.parts.select(key).each(Frame.null_count)).sum().row(0))
+        blanks = min(table.parts.select(key).null_count().row(0))
         people = count_people(parts)
     notes = [*table.head.notes, *summary.role_notes(roles, parts.rows, blanks, people, promise.l)]
     if people == parts.rows:

@@ -18,7 +18,7 @@ from karakasa.anonymity.roles import unchanged_names
 from karakasa.anonymity.settings import Settings
 from karakasa.errors import UnreachableError
 from karakasa.files import PathLike
-from karakasa.tables.large.budget import Memory
+from karakasa.tables.large.budget import FEWEST_ROWS, Memory
 from karakasa.tables.large.choosing import needs_memory
 from karakasa.tables.large.judging import two_values
 from karakasa.tables.large.parts import Parts
@@ -67,6 +67,8 @@ def anonymize_large(
     hierarchies = hierarchy_files(table.head, roles, settings, plan, hierarchy)
     parts, facts, notes = gather_facts(table, roles, settings, hierarchies)
     notes.append(table.note)
+    if settings.truthful:  # a row then carries its labels as text, beside its values
+        parts = replace(parts, capacity=max(FEWEST_ROWS, parts.capacity // 2))
     recoder = _recoder(parts, facts, table.budget.working)
     table = table.without_rows()
     recoded = replace(recoder.recode(parts), capacity=parts.capacity)
@@ -116,12 +118,13 @@ def _recoder(parts: Parts, facts: Facts, working_bytes: int) -> Recoder:
 
 def _outcome_notes(settled: Settled, facts: Facts) -> Iterator[str]:
     """Also refuses a release that has nothing left."""
-    before = two_values(settled.recoded.select(facts.quasi))
-    after, promise = two_values(settled.final.select(facts.quasi)), facts.promise
+    source, final = settled.recoded.select(facts.quasi), settled.final.select(facts.quasi)
+    before, after, promise = two_values(source), two_values(final), facts.promise
     if summary.nothing_left(before, after, facts.people, promise.k):
         raise UnreachableError(
             summary.NOTHING_LEFT, "Lower k or l, raise t, or name fewer columns with --quasi."
         )
+    yield from summary.blank_notes(source.null_count(), final.null_count(), facts.rows, promise)
     commonest = {name: max(bands["rows"]) for name, bands in facts.bands.items()}
     yield from summary.outcome_notes(
         before, after, commonest, facts.rows, promise, settled.measures

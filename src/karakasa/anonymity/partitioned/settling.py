@@ -6,7 +6,7 @@ fails too, ever more classes are added to it. All rows together keep the promise
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -102,11 +102,7 @@ def _sorted(rows: Parts, recoder: Recoder, facts: Facts) -> Parts:
         kept = facts.with_secrets(frame).select(*facts.schema, *hidden, *truths)
         return kept.with_columns(recoder.released(frame))
 
-    # A label takes about twice the room of the value that it stands for.
-    capacity = rows.capacity // 2 if facts.settings.truthful else rows.capacity
-    return (
-        replace(rows, capacity=capacity).map(release).sorted(sort_keys(facts.schema, facts.quasi))
-    )
+    return rows.map(release).sorted(sort_keys(facts.schema, facts.quasi))
 
 
 def _true(name: str) -> str:

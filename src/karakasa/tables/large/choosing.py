@@ -10,10 +10,12 @@ import polars as pl
 
 from karakasa.errors import InputError
 from karakasa.files import PathLike, reading
+from karakasa.tables.containers import take_in
 from karakasa.tables.large.budget import Budget, Memory, machine_bytes, row_cost
-from karakasa.tables.read import TableLike, format_of, read_table
+from karakasa.tables.read import TableLike, format_of
 from karakasa.tables.source import TableFile, as_file
 from karakasa.tables.sources.parquet import shards
+from karakasa.tables.table import Table
 
 _MINING_SHARE = 0.5  # of the memory that anonymizing takes; k-means comes to about this
 _UNPACKING = 10  # about how much larger than its file a workbook or JSON is while it is read
@@ -77,8 +79,9 @@ def is_dask(data: TableLike) -> bool:
 def size_of(data: TableLike, budget: Budget) -> Size:
     """A file that can only be read whole counts as small, and is refused if it cannot fit."""
     if not isinstance(data, str | os.PathLike):
-        frame = read_table(data).frame
-        return Size(frame.height, _cost_of(frame.head(_GLIMPSE)))
+        columns = list(data.frame) if isinstance(data, Table) else [c for c, _ in take_in(data)[1]]
+        first = {str(place): column.head(_GLIMPSE) for place, column in enumerate(columns)}
+        return Size(max(map(len, columns), default=0), _cost_of(pl.DataFrame(first)))
     file = as_file(data)
     match format_of(file):
         case "delimited":

@@ -20,6 +20,7 @@ Result = TypeVar("Result")
 
 FEWEST_ROWS, MOST_ROWS = 20_000, 200_000
 MOST_SUSPECTS = 1000  # repeated ids whose rows are fetched
+MOST_OF_A_NAME = 100  # rows in a part, beyond which they are drawn singly
 # A few cells of these kinds condemn a column, so every part is searched for them.
 _STRAY = (Identifier.FREE_TEXT, Identifier.NAME, Identifier.EMAIL, Identifier.PHONE)
 _CELL_BYTES, _CHARACTER_BYTES = 50, 3  # while a column is recognised
@@ -104,16 +105,22 @@ def judge(
     parts = table.parts.select(names)
     keys = [key for link in Link if link > Link.NONE for key in candidate_keys(findings, link)]
     suspects = [_repeated(parts, keys, place) for place in range(len(keys))]
+    named = [place for place, key in enumerate(keys) if findings[key[0]].kind is Identifier.NAME]
     chance = min(MOST_ROWS, max(FEWEST_ROWS, parts.capacity)) / parts.rows
     texts = [name for name in names if head.frame.schema[name] == pl.String]
 
     def witnesses(frame: Frame) -> Frame:
-        wanted = pl.Series(dice(frame.height).random(frame.height) < chance)
+        lots, hashes = dice(frame.height).random(frame.height), _hashes(frame, keys)
+        for ids in (hashes[str(place)] for place in named):
+            # Namesakes are told from one person by their pairs of rows, so a name is drawn whole.
+            turn = ids.to_frame("id").select(pl.int_range(pl.len()).over("id")).to_series()
+            by_name = (ids.is_not_null() & (turn < MOST_OF_A_NAME)).to_numpy()
+            lots = np.where(by_name, ids.fill_null(0).to_numpy() / 2.0**64, lots)
+        wanted = pl.Series(lots < chance)
         for name in texts:
             wanted = wanted.scatter(_differing(frame[name]), True)
         if keys:
-            hashes = _hashes(frame, keys)
-            turn = hashes.select(pl.int_range(pl.len()).over(pl.all())).to_series()
+            turn = hashes.select(pl.int_range(pl.len()).over(hashes.columns)).to_series()
             for ids, repeated in zip(hashes, suspects, strict=True):
                 wanted |= ids.is_in(repeated.implode()).fill_null(False) & (turn < 2)
                 wanted |= ids.is_null() & ids.is_first_distinct()

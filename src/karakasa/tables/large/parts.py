@@ -145,6 +145,10 @@ class Parts:
 
         return held.shuffled(by_hash, count, "Counting")
 
+    def null_count(self) -> Frame:
+        """One row, with each column's number of blanks."""
+        return pl.concat(self.each(Frame.null_count)).cast(pl.Int64).sum()
+
     def count_different(self, values: Callable[[Frame], pl.Series]) -> int:
         """How many different `values` all the rows have."""
         listed = self.map(lambda frame: values(frame).unique().to_frame("value"))

@@ -1,4 +1,4 @@
-"""Where a large table's parts come from: a delimited file, Parquet files or a table in memory."""
+"""Where a large table's parts come from: a delimited file, Parquet files or a Dask DataFrame."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -13,7 +13,7 @@ from karakasa.tables.containers import SourceType, take_in
 from karakasa.tables.formulas import unescaped
 from karakasa.tables.header import unique_names
 from karakasa.tables.large.engine import Engine, Inputs
-from karakasa.tables.large.parts import Frame, pack, shown
+from karakasa.tables.large.parts import Frame, shown
 from karakasa.tables.large.spans import Span, spans
 from karakasa.tables.read import no_rows
 from karakasa.tables.source import TableFile
@@ -95,16 +95,6 @@ class _Slices:
     """Each a file, the first row to read and how many. Dask would pick a bare list apart."""
 
     slices: list[tuple[Shard, int, int]]
-
-
-def frame_source(frame: Frame, capacity: int) -> Source:
-    """A table that is in memory already, though there is no room to work on all of it."""
-    size = math.ceil(frame.height / math.ceil(frame.height / capacity))
-
-    def read(inputs: list[Any], _numbers_as_text: bool) -> Batch:
-        return Batch(pl.read_ipc(inputs[0]))
-
-    return Source([[pack(rows)] for rows in frame.iter_slices(size)], read)
 
 
 def dask_source(engine: Engine, data: Any) -> Source:

@@ -13,10 +13,10 @@ import polars as pl
 from karakasa.files import reading
 from karakasa.tables.large import sources
 from karakasa.tables.large.budget import Budget, Memory, row_cost
-from karakasa.tables.large.choosing import is_dask, size_of
+from karakasa.tables.large.choosing import Size, is_dask, size_of
 from karakasa.tables.large.engine import Engine, LocalEngine
-from karakasa.tables.large.parts import Parts
-from karakasa.tables.large.passes import read_parts
+from karakasa.tables.large.parts import Parts, pack, unpack
+from karakasa.tables.large.passes import read_parts, written
 from karakasa.tables.large.sources import Source
 from karakasa.tables.large.spellings import merge_spellings
 from karakasa.tables.read import TableLike, format_of, hints_of, read_table
@@ -67,8 +67,11 @@ def open_large(
         held: LargeTable = data.as_large_table(keep_written)
         return held
     engine, budget = (LocalEngine(), Budget.of(memory)) if here else _engine(data, memory, cluster)
+    if not (opened := _source(engine, data, budget)):
+        whole = read_table(data, kinds=kinds, keep_written=keep_written, unchanged=unchanged)
+        return _sliced(engine, whole, budget)
+    source, capacity, head = opened
     hints = hints_of(data, kinds, keep_written=keep_written, unchanged=unchanged)
-    source, capacity, head = _source(engine, data, budget)
     parts, schema, said = read_parts(engine, source, hints, capacity, keep_written=keep_written)
     empty, notes = pl.DataFrame(schema=schema), [*head.notes, *said]
     if texts := [name for name, dtype in schema.items() if dtype == pl.String]:
@@ -91,28 +94,40 @@ def _engine(data: TableLike, memory: Memory, cluster: Any) -> tuple[Engine, Budg
     return engine, Budget.of(memory or engine.task_bytes())
 
 
-def _source(engine: Engine, data: TableLike, budget: Budget) -> tuple[Source, int, Table]:
-    """The source, the most rows for a part, and what is known of the table's origin."""
-
-    def capacity_for(rows: int, cost: float) -> int:
-        spread = max(CLUSTER_ROWS, rows // CLUSTER_PARTS)
-        return min(budget.rows(cost), spread) if engine.remote else budget.rows(cost)
-
+def _source(engine: Engine, data: TableLike, budget: Budget) -> tuple[Source, int, Table] | None:
+    """The source, the most rows for a part, and its origin. None if it can only be read whole."""
     if is_dask(data):
         source = sources.dask_source(engine, data)
         texts = sum(one.dtype == pl.String for one in source.types.values())
         cost = row_cost(len(source.types) - texts, texts, 20 * texts)
         head = Table(pl.DataFrame(), container="pandas", source_types=source.types)
-        return source, capacity_for(CLUSTER_ROWS * len(source.inputs), cost), head
-    if isinstance(data, str | os.PathLike):
-        with reading(data) as path:
-            file, size = as_file(data), size_of(data, budget)
-            capacity, head = capacity_for(size.rows, size.row_cost), Table(pl.DataFrame(), path)
-            if format_of(file) == "Parquet":
+        return source, _capacity(engine, budget, Size(CLUSTER_ROWS * data.npartitions, cost)), head
+    if not isinstance(data, str | os.PathLike):
+        return None
+    with reading(data) as path:
+        file, size = as_file(data), size_of(data, budget)
+        capacity, head = _capacity(engine, budget, size), Table(pl.DataFrame(), path)
+        match format_of(file):
+            case "Parquet":
                 return sources.parquet_source(file, capacity), capacity, head
-            if format_of(file) == "delimited":
+            case "delimited":
                 count = max(1, math.ceil(size.rows / capacity))
                 return sources.delimited_source(engine, file, count), capacity, head
-    table = read_table(data)
-    capacity = capacity_for(table.frame.height, size_of(table, budget).row_cost)
-    return sources.frame_source(table.frame, capacity), capacity, table
+    return None
+
+
+def _sliced(engine: Engine, table: Table, budget: Budget) -> LargeTable:
+    """A table that is in memory already, though there is no room to work on all of it."""
+    frame, capacity = table.frame, _capacity(engine, budget, size_of(table, budget))
+    if table.written is not None:
+        frame = frame.with_columns(one.alias(written(one.name)) for one in table.written)
+    size = math.ceil(frame.height / math.ceil(frame.height / capacity))
+    slices = Parts(engine, [[pack(rows)] for rows in frame.iter_slices(size)], unpack, [], capacity)
+    head = replace(table, frame=table.frame.clear(), written=None)
+    return LargeTable(slices.stored("Reading"), head, budget)
+
+
+def _capacity(engine: Engine, budget: Budget, size: Size) -> int:
+    fitting = budget.rows(size.row_cost)
+    spread = max(CLUSTER_ROWS, size.rows // CLUSTER_PARTS)
+    return min(fitting, spread) if engine.remote else fitting

@@ -21,10 +21,9 @@ from karakasa.anonymity.displacement import (
     merge_distances,
     merge_movements,
 )
-from karakasa.anonymity.grouping.cluster import repaired
+from karakasa.anonymity.grouping.cluster import drafted
 from karakasa.anonymity.grouping.forming import form_groups, improve_groups
 from karakasa.anonymity.grouping.geometry import Points, centres_of
-from karakasa.anonymity.grouping.peeling import first_groups
 from karakasa.anonymity.grouping.problem import problem_of
 from karakasa.anonymity.microaggregation import recode_groups
 from karakasa.anonymity.partitioned.cuts import Proposal
@@ -38,7 +37,15 @@ from karakasa.anonymity.partitioned.recoder import (
     stands_alone,
 )
 from karakasa.anonymity.partitioned.tallies import PERSON, person_of, tally
-from karakasa.anonymity.points import Axis, NumberAxis, as_floats, embed, label_axis, origin_of
+from karakasa.anonymity.points import (
+    Axis,
+    NumberAxis,
+    as_floats,
+    coordinates_of,
+    embed,
+    label_axis,
+    origin_of,
+)
 from karakasa.mining.features import mean_and_spread, numbers_or_days
 from karakasa.tables.large.parts import Frame, Parts, dice, own
 from karakasa.tables.people import dense_codes
@@ -96,15 +103,16 @@ class Averaging:
         """A draft's groups keep the promise, but are not yet improved."""
         facts, subjects = self.facts, self.facts.subjects(frame)
         points, seed = embed(frame, self.axes), facts.settings.seed
+        telling = coordinates_of([secret.name for secret in subjects.secrets], self.axes)
         if not (stands := stands_alone(subjects, facts)):
             groups = np.zeros(frame.height, np.int32)
         elif is_draft and points.size:
-            problem = problem_of(points, facts.promise, subjects, facts.shares)
-            rng = np.random.default_rng(seed or 0)
-            groups = repaired(problem, first_groups(problem.points, problem.k, rng), rng)
+            problem = problem_of(points, facts.promise, subjects, facts.shares, telling)
+            groups = drafted(problem, np.random.default_rng(seed or 0))
         else:
             options: dict[str, Any] = {"effort": facts.settings.effort, "seed": seed}
-            groups = form_groups(points, facts.promise, subjects, shares=facts.shares, **options)
+            options |= {"shares": facts.shares, "telling": telling}
+            groups = form_groups(points, facts.promise, subjects, **options)
         numbered = pl.Series(_GROUP, groups.astype(np.int64) + (number << 32))
         return frame.with_columns(numbered, pl.lit(not stands).alias(STRAY))
 

@@ -18,7 +18,7 @@ def recoding_faults(rows: Parts, final: Parts, recoder: Recoder, facts: Facts) -
     listed = [name for name in facts.quasi if facts.is_listed(name)]
 
     def label_faults(frame: Frame) -> tuple[int, list[str]]:
-        labels, faults = recoder.released(frame), []
+        labels, faults = recoder.released(frame), list[str]()
         # A number stands as itself only for a whole group, whose rows lie in one part.
         for name in (name for name in facts.quasi if name not in listed):
             named = named_values(labels[name], frame[name]).to_frame()

@@ -19,7 +19,7 @@ from karakasa.tables.table import Table
 Result = TypeVar("Result")
 
 FEWEST_ROWS, MOST_ROWS = 20_000, 200_000
-MOST_SUSPECTS = 1000  # repeated ids whose rows are fetched
+MOST_SUSPECTS = 100  # repeated ids whose rows are fetched; more would outweigh the sample
 MOST_OF_A_NAME = 100  # rows in a part, beyond which they are drawn singly
 # A few cells of these kinds condemn a column, so every part is searched for them.
 _STRAY = (Identifier.FREE_TEXT, Identifier.NAME, Identifier.EMAIL, Identifier.PHONE)
@@ -28,7 +28,8 @@ _CELL_BYTES, _CHARACTER_BYTES = 50, 3  # while a column is recognised
 
 def findings_of(table: LargeTable, names: Sequence[str]) -> dict[str, Finding]:
     """The identifiers among these columns. One that fits in memory alone is judged whole."""
-    parts, findings = table.parts.select(names), {}
+    parts = table.parts.select(names)
+    findings: dict[str, Finding] = {}
     sizes = np.sum(list(parts.each(_bytes, "Reading")), axis=0) if names else []
     room = max(table.budget.working, _CELL_BYTES * FEWEST_VALUES)
     shares = {name: room / size for name, size in zip(names, sizes, strict=True)}

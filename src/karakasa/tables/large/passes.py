@@ -1,11 +1,11 @@
 """Reading a source twice: first to decide what its columns are, and then to convert them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import polars as pl
 
@@ -21,6 +21,8 @@ from karakasa.tables.read import no_rows
 from karakasa.wording import counted
 
 _COUNT = re.compile(r"(?<= )(\d[\d,]*) (empty row|repeated header|subtotal|row|outside)s?\b")
+# A part's cells, what `decide` must know of them, and the reader's notes.
+_Cells: TypeAlias = tuple[Frame, Hints, tuple[str, ...]]
 
 
 def written(name: str) -> str:
@@ -89,16 +91,14 @@ def read_parts(
         digest = digest.with_all_of(missed, survey.starts[number])
 
 
-def _cells(
-    source: Source, hints: Hints, inputs: list[Any], as_text: bool
-) -> tuple[Frame, Hints, tuple[str, ...]]:
+def _cells(source: Source, hints: Hints, inputs: list[Any], as_text: bool) -> _Cells:
     batch = source.read(inputs, as_text)
     if source.separator is None:
         return *typed_cells(batch.records, hints), batch.notes
     return batch.records, hints, batch.notes
 
 
-def _survey(engine: Engine, source: Source, cells: Any) -> _Survey:
+def _survey(engine: Engine, source: Source, cells: Callable[[list[Any]], _Cells]) -> _Survey:
     def look(_number: int, inputs: list[Any]) -> tuple[Digest, Hints, tuple[str, ...]]:
         frame, hints, notes = cells(inputs)
         return Digest.of(frame), hints, notes

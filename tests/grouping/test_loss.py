@@ -165,3 +165,12 @@ def test_a_rare_value_costs_little_more_than_the_group_size_it_forces(method):
     subjects = Subjects(5000, None, (secret(np.arange(5000) % 100 == 0),))
     groups = form_groups(points, Promise(k=5, l=2), subjects, method=method)
     assert loss(points, groups) < 1.3 * loss(points, microaggregate(points, 100, "mdav"))
+
+
+def test_knowing_which_coordinates_are_the_secret_loses_less():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(3, size=4000)
+    points = np.hstack([rng.standard_normal((4000, 4)), 1.2 * np.eye(3)[labels]])
+    asked = points, Promise(k=5, l=2), Subjects(4000, None, (secret(labels),))
+    told, untold = (loss(points, form_groups(*asked, telling=at)) for at in ([4, 5, 6], []))
+    assert told < 0.95 * untold

@@ -6,11 +6,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from karakasa import progress
 from karakasa.anonymity.centres import column_losses, recode
 from karakasa.anonymity.displacement import measure_displacement
 from karakasa.anonymity.grouping import form_groups, mend
 from karakasa.anonymity.job import Job, Recoded
-from karakasa.anonymity.points import Axis, embed, fit_axes
+from karakasa.anonymity.points import Axis, coordinates_of, embed, fit_axes
 from karakasa.anonymity.promise import Promise, Secret, Subjects
 from karakasa.anonymity.pseudonyms import group_whole_persons
 
@@ -19,6 +20,13 @@ def microaggregate_table(job: Job) -> Recoded:
     """Group and recode every quasi-identifier."""
     axes = fit_axes(job.quasi, job.subjects.person, job.promise.k, job.codes)
     rows, groups = group_rows(job, axes)
+    with progress.task("Recoding"):
+        return _recoded(job, axes, rows, groups)
+
+
+def _recoded(
+    job: Job, axes: dict[str, Axis], rows: NDArray[np.int64], groups: NDArray[np.int32]
+) -> Recoded:
     quasi, subjects = job.quasi[rows], job.subjects.take(rows)
     # MDAV and OKA stay as they were published.
     target = subjects.secret(job.target) if job.settings.method == "cluster" else None
@@ -28,11 +36,7 @@ def microaggregate_table(job: Job) -> Recoded:
         released = recode_groups(quasi, axes, groups, job.promise, subjects, target=target)
     losses = column_losses(quasi, released, axes)
     displacement = measure_displacement(
-        quasi,
-        released,
-        person=subjects.person,
-        k=job.promise.k,
-        codes=job.codes,
+        quasi, released, person=subjects.person, k=job.promise.k, codes=job.codes
     )
     mean_loss = sum(losses.values()) / len(losses)
     return Recoded(released, rows, mean_loss, losses, displacement=displacement)
@@ -72,8 +76,9 @@ def group_rows(job: Job, axes: dict[str, Axis]) -> tuple[NDArray[np.int64], NDAr
     order = np.argsort(fingerprints.hash_rows().to_numpy())
     points, subjects = embed(job.quasi[order], axes), job.subjects.take(order)
     settings = job.settings
+    telling = coordinates_of([secret.name for secret in subjects.secrets], axes)
     if job.linked:
-        kept, groups = group_whole_persons(points, job.promise, subjects, settings)
+        kept, groups = group_whole_persons(points, job.promise, subjects, settings, telling)
         return order[kept], groups
     return order, form_groups(
         points,
@@ -82,4 +87,5 @@ def group_rows(job: Job, axes: dict[str, Axis]) -> tuple[NDArray[np.int64], NDAr
         method=settings.method,
         effort=settings.effort,
         seed=settings.seed,
+        telling=telling,
     )

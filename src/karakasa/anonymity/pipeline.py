@@ -71,8 +71,8 @@ def anonymize(
 
         large = anonymize_large(data, named, settings, plan, hierarchy or {}, memory, cluster)
         return replace(large, inputs=(*inputs, *large.inputs))
-    with progress.task("Reading"):
-        table = read_table(data, unchanged=unchanged_names(named, plan.columns))
+    table = read_table(data, unchanged=unchanged_names(named, plan.columns))
+    with progress.task("Examining columns"):
         roles = assign_roles(table, named, plan.columns)
         prepared = prepare(table, roles, settings, plan, hierarchy or {})
     release = release_of(prepared)

@@ -68,7 +68,7 @@ class NumberAxis:
     def error(self, before: pl.Series, after: pl.Series) -> float:
         """The squared error, in variances. A number that becomes blank, or the reverse, costs 1."""
         moved = (as_floats(before, self.origin) - as_floats(after, self.origin)) / self.spread
-        return float(np.nansum(moved**2) + (before.is_null() ^ after.is_null()).sum())
+        return float(np.nansum(moved**2)) + int((before.is_null() ^ after.is_null()).sum())
 
 
 @dataclass(frozen=True)
@@ -143,6 +143,12 @@ def embed(quasi: pl.DataFrame, axes: dict[str, Axis]) -> NDArray[np.float32]:
         axis.place(quasi[name], points[:, start : start + axis.width])
         start += axis.width
     return points
+
+
+def coordinates_of(names: Collection[str], axes: dict[str, Axis]) -> list[int]:
+    """Where `embed` puts those of these columns that have an axis."""
+    owners = [name for name, axis in axes.items() for _ in range(axis.width)]
+    return [place for place, name in enumerate(owners) if name in names]
 
 
 def _codes(values: pl.Series, common: pl.Series) -> NDArray[np.int32]:

@@ -85,19 +85,18 @@ class PostcodeAxis:
     ) -> pl.Series:
         """For each group, the member's postcode that gives the least `error`."""
         codes, blank = _codes(values, self.common), len(self.common)
-        rows = pl.DataFrame({"group": groups, "code": codes, "votes": weights * (codes <= blank)})
-        agreement = pl.sum_horizontal(
-            worth * pl.col("votes").sum().over("group", pl.Series("area", area[codes]))
-            for worth, area in zip(WORTH.tolist(), self.areas, strict=False)
-        )
-        ranked = rows.sort("group", -agreement.round(9), "code")
-        winners = ranked.filter(pl.col("group").is_first_distinct())["code"]
+        votes, agreement = weights * (codes <= blank), np.zeros(len(codes))
+        for worth, area in zip(WORTH, self.areas, strict=False):
+            cell = np.unique(groups * np.int64(blank + 2) + area[codes], return_inverse=True)[1]
+            agreement += worth * np.bincount(cell, votes)[cell]
+        ranked = np.lexsort((codes, -agreement.round(9), groups))
+        winners = codes[ranked[np.diff(groups[ranked], prepend=-1) > 0]]
         return self.common.extend_constant(None, 2).gather(winners).alias(values.name)
 
     def error(self, before: pl.Series, after: pl.Series) -> float:
         """The worth of each row's characters from its first wrong one on, in `least_error`s."""
         levels = zip(_beginnings(before, self.common), _beginnings(after, self.common), strict=True)
-        wrong = [true.ne_missing(shown).sum() for true, shown in levels]
+        wrong = [int(true.ne_missing(shown).sum()) for true, shown in levels]
         return float(WORTH[: len(wrong)] @ wrong) / self.least_error
 
 

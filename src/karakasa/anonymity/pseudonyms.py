@@ -5,6 +5,7 @@ grouped whole, and each keeps only as many rows as the member of their group who
 """
 
 import secrets
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,7 +23,11 @@ _LENGTH = 16
 
 
 def group_whole_persons(
-    points: NDArray[np.float32], promise: Promise, subjects: Subjects, settings: Settings
+    points: NDArray[np.float32],
+    promise: Promise,
+    subjects: Subjects,
+    settings: Settings,
+    telling: Sequence[int],
 ) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
     """The rows that stay, and the group of each."""
     person = subjects.person
@@ -42,6 +47,7 @@ def group_whole_persons(
         method="cluster" if settings.truthful else settings.method,
         effort=settings.effort,
         seed=settings.seed,
+        telling=telling,
     )
     while True:
         fewest = np.full(group_of_person.max() + 1, counts.max())

@@ -48,11 +48,20 @@ BEST = Effort(turns=30_000_000, least=100, most=20_000)
 
 def cluster(problem: Problem, best: bool, rng: np.random.Generator) -> Ints:
     """A group for each row, in time that grows little faster than the rows."""
-    groups = first_groups(problem.points, problem.k, rng)
-    with progress.task("Repairing groups"):
-        groups = repaired(problem, groups, rng)
-    groups = improved(problem, groups, rng, NORMAL.rounds(problem.points))
+    groups = improved(problem, drafted(problem, rng), rng, NORMAL.rounds(problem.points))
     return _bettered(problem, groups, rng) if best else groups
+
+
+def drafted(problem: Problem, rng: np.random.Generator) -> Ints:
+    """Groups that keep the promise, and have yet to be annealed."""
+    points = problem.points
+    if problem.telling:
+        # Otherwise every group would start with one value of the secret, and have to be merged.
+        points = points.copy()
+        points[:, list(problem.telling)] = 0
+    groups = first_groups(points, problem.k, rng)
+    with progress.task("Repairing groups"):
+        return repaired(problem, groups, rng)
 
 
 def improved(

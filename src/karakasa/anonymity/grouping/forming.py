@@ -50,15 +50,17 @@ def form_groups(
     effort: str = "normal",
     seed: int | None = None,
     shares: Sequence[Floats] | None = None,
+    telling: Sequence[int] = (),
 ) -> Ints:
     """Groups that each keep the promise, provided that all the rows together do.
 
-    For part of a larger table, `shares` is that table's `constraint.table_shares`.
+    For part of a larger table, `shares` is that table's `constraint.table_shares`. `telling`
+    lists the coordinates that are themselves a secret.
     """
     _check_options(method, effort, seed)
     if not points.shape[1]:
         return np.zeros(len(points), np.int32)
-    problem = problem_of(points, promise, subjects, shares)
+    problem = problem_of(points, promise, subjects, shares, telling)
     rng = np.random.default_rng(seed or 0)
     if method == "cluster":
         return cluster(problem, effort == "best", rng)

@@ -141,7 +141,7 @@ def _relink(ledger: Ledger, row: int, to: int) -> float:
         centre[to, column] += joining * (points[row, column] - centre[to, column])
     ledger.scatter[source] -= saved
     ledger.scatter[to] += added
-    return added - saved  # type: ignore[no-any-return]
+    return added - saved  # type: ignore[return-value]
 
 
 @step

@@ -20,6 +20,7 @@ from karakasa.kernels import bare_kernel, step
 from karakasa.threads import cores, in_threads
 
 BLOCK_ROWS = 600_000  # over k: a border costs small groups the most
+WIDE = 64  # columns, beyond which blocks shrink so as to stay in the cache
 CANDIDATES = 3  # times k: the rows nearest the first, from which its group is chosen
 MOST_PROBES = 128  # over k: cells searched for a group
 FEWEST_PROBES = 8
@@ -42,13 +43,14 @@ def first_groups(points: Points, k: int, rng: np.random.Generator) -> Ints:
     if not len(rest):
         return renumber(groups)
     loose = points if len(rest) == len(points) else points[rest]
-    blocks = blocks_of(loose, max(BLOCK_ROWS // k, BLOCK_GROUPS * k), rng)
+    affordable = BLOCK_ROWS * WIDE // max(WIDE, points.shape[1]) // k
+    blocks = blocks_of(loose, max(affordable, BLOCK_GROUPS * k), rng)
     labels = [np.empty(len(block), np.int32) for block in blocks]
     waiting = [
         _peel(loose, block, k, label, own_rng)
         for block, label, own_rng in zip(blocks, labels, rng.spawn(len(blocks)), strict=True)
     ]
-    with progress.task("Forming groups", len(rest)) as advance:
+    with progress.task("Grouping", len(rest)) as advance:
         # Ctrl-C must wait for threads, so they work in stretches.
         while busy := waiting[: cores()]:
             done = list(in_threads(lambda peeling: next(peeling, None), busy))

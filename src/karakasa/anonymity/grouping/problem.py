@@ -16,11 +16,15 @@ MOST_BINS = 16  # that the values of an ordered secret are cut into, to be share
 
 @dataclass(frozen=True)
 class Problem:
-    """Rows of one stratum have much the same secrets, so that one can stand in for another."""
+    """Rows of one stratum have much the same secrets, so that one can stand in for another.
+
+    `telling` lists the coordinates that are themselves a secret.
+    """
 
     points: Points
     constraint: Constraint
     strata: Ints
+    telling: Sequence[int]
 
     @property
     def k(self) -> int:
@@ -33,7 +37,11 @@ class Problem:
 
 
 def problem_of(
-    points: Points, promise: Promise, subjects: Subjects, shares: Sequence[Floats] | None = None
+    points: Points,
+    promise: Promise,
+    subjects: Subjects,
+    shares: Sequence[Floats] | None = None,
+    telling: Sequence[int] = (),
 ) -> Problem:
     constraint = constraint_of(promise, subjects, shares)
     strata = np.zeros(len(points), np.int32)
@@ -46,4 +54,5 @@ def problem_of(
         joint = np.unique(codes * len(points) + strata, return_inverse=True)[1]
         strata = renumber(joint)
     kind = np.float32 if points.dtype == np.float32 else np.float64
-    return Problem(np.require(points, kind, ["C", "A", "W", "E"]), constraint, strata)
+    points = np.require(points, kind, ["C", "A", "W", "E"])
+    return Problem(points, constraint, strata, telling if len(constraint.bands) else ())

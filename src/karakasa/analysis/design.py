@@ -29,7 +29,6 @@ from karakasa.tables.people import holders
 # A model file mentions no value, and leans on no column, that fewer people than this stand behind.
 FEWEST_HOLDERS = 3
 MOST_VALUES = 200
-_CUT_CODE = r"^[^*]+\*+$"
 
 # Whose each row is, as codes from 0, or None if every row is a different person.
 Person: TypeAlias = NDArray[np.int32] | None
@@ -97,8 +96,9 @@ def _category(values: pl.Series, person: Person, fewest: int) -> Term | str:
     common = held.filter(pl.col("people") >= fewest)["value"].head(MOST_VALUES)
     if common.is_empty():
         return "no value is common"
-    # A release shortens rare postcodes, and raw ones must find their shortened form.
-    prefixes = {value: value.rstrip("*") for value in common.filter(common.str.contains(_CUT_CODE))}
+    # Where a release has shortened every postcode, raw ones must find their shortened form.
+    all_cut = common.str.contains(r"^[^*]+\*+$").all()
+    prefixes = {value: value.rstrip("*") for value in common.drop_nulls()} if all_cut else {}
     feature = Category(column=values.name, values=tuple(common), prefixes=prefixes)
     return Term(feature, feature.place)
 

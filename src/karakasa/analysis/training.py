@@ -46,8 +46,10 @@ def train(
     if model is not None:
         check_choice("model", model, get_args(ModelName))
     declared = None if schema is None else read_schema(schema)
-    counting = None if epsilon is None else Counting(person, count_rows)
-    source = open_to_fit(data, memory, declared.kinds if declared else None, counting)
+    counting = Counting(person, count_rows)
+    counts_people = epsilon is not None or model == "tree"
+    kinds = declared.kinds if declared else None
+    source = open_to_fit(data, memory, kinds, counting if counts_people else None)
     target = target or (source.release.target if source.release else None)
     if target is None:
         raise InputError("The column to predict is not named.", "Add --target.")
@@ -55,14 +57,12 @@ def train(
     of_trees: dict[str, Any] = {"max_depth": max_depth, "min_rows": min_rows, "min_leaf": min_leaf}
     if epsilon is not None:
         refuse_options("--epsilon", radius=radius, method=method, **of_trees)
-        return _train_private(
-            source, target, model, declared, epsilon, Counting(person, count_rows)
-        )
+        return _train_private(source, target, model, declared, epsilon, counting)
     if model == "tree" or (model is None and source.noisy):
         from karakasa.analysis.trees import train_tree
 
         refuse_options("--model tree", radius=radius)
-        of_trees["counting"] = Counting(person, count_rows)
+        of_trees["counting"] = counting
         return train_tree(source, target, schema=declared, method=method, **of_trees)
     if count_rows:
         raise InputError("--count-rows applies only to trees and with --epsilon.", "Leave it out.")

@@ -92,7 +92,7 @@ def _improve(
     `chosen[column, group]` is a position among the options, which the other arrays describe.
     """
     gaps = share[:, None] * (adds[chosen[column, group]] - adds)
-    errors = np.column_stack([np.bincount(group, gap) for gap in gaps.T])
+    errors = np.array([np.bincount(group, gap) for gap in gaps.T], np.float64).T
     # No change is worth more than the group's whole error.
     worth = CELLS_A_VARIANCE * np.square(errors).sum(axis=1)
     options = np.flatnonzero((share > 0) & (share[chosen[column, group]] - share < worth[group]))

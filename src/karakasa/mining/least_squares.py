@@ -14,6 +14,8 @@ from karakasa.mining.features import Floats, as_dense
 from karakasa.mining.matrices import apply, pull_back
 
 MOST_SHARE_CELLS = 200_000
+# With fewer groups to spare than this, a close fit of the shares could be luck.
+SPARE_GROUPS = 5
 
 
 def fit_regression(cases: Cases, splits: Splits) -> Fitted:
@@ -37,7 +39,7 @@ def fit_shares(cases: Cases, splits: Splits) -> tuple[Fitted, float] | None:
         for values in (as_dense(cases.rows), cases.totals / cases.sizes[:, None])
     )
     left, sizes, _ = np.linalg.svd(rows, full_matrices=False)
-    if np.count_nonzero(sizes > 1e-9 * sizes[0]) + 1 >= groups:
+    if groups - np.count_nonzero(sizes > 1e-9 * sizes[0]) - 1 < SPARE_GROUPS:
         return None
 
     def held_out_error(penalty: float) -> float:

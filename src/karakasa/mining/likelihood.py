@@ -25,7 +25,7 @@ INTERCEPT_PENALTY = 0.01
 # A typical p(1 - p), with which the curvature is approximated in order to whiten the problem.
 TYPICAL_CURVATURE = 0.1
 # Linear shares are the cruder model, so they must leave under this much of the softmax's error.
-CLEAR_LEAD = 0.2
+CLEAR_LEAD = 0.5
 STOPPING = {"gtol": 0.02, "ftol": 1e-8, "maxiter": 300}
 
 

@@ -1,3 +1,6 @@
+import os
+import signal
+import time
 from collections import Counter
 from functools import cache
 from itertools import combinations
@@ -85,6 +88,26 @@ def test_batches_give_the_same_groups_on_any_number_of_threads(monkeypatch):
         results.append(generalize(quasi, promise, subjects).labels)
     assert results[0].equals(results[1])
     assert len(surviving(results[0].rows(), facts, promise, False)) == 600
+
+
+def test_an_interrupt_stops_batches_that_are_under_way(monkeypatch):
+    stages = []
+
+    def endless(*_):
+        time.sleep(0.1)  # until the main thread is waiting
+        os.kill(os.getpid(), signal.SIGINT)
+        for stage in range(3000):
+            stages.append(stage)
+            time.sleep(0.01)
+            yield stage / 3000
+
+    if signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        pytest.skip("interrupts are ignored in this process")
+    monkeypatch.setattr(local, "anneal", endless)
+    quasi, _, _ = made_up(0, 50, False, False)
+    with pytest.raises(KeyboardInterrupt):
+        generalize(quasi, Promise(k=2), anyone(quasi))
+    assert len(stages) < 3000
 
 
 def test_whole_people_share_labels_within_their_block_and_a_lone_block_goes():

@@ -80,8 +80,7 @@ def audit(
             raise needs_memory("--original", "Leave it out")
         large = open_large(rows, memory, cluster, keep_written=True)
         return audit_large(large, _manifest(data, large.head), quasi, sensitive, person, options)
-    with progress.task("Reading"):
-        table = read_table(rows, keep_written=True)
+    table = read_table(rows, keep_written=True)
     manifest = _manifest(data, table)
     known, secret = roles_of(table, quasi, sensitive, manifest)
     others = [column for column in table.frame if column.name not in (*known, *secret)]

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
 from threading import Event, get_ident
@@ -21,7 +20,7 @@ from karakasa.anonymity.generalization.topdown import split_down
 from karakasa.anonymity.numbering import renumber
 from karakasa.anonymity.promise import Promise, Subjects
 from karakasa.tables.people import dense_codes
-from karakasa.threads import cores
+from karakasa.threads import in_threads
 
 _BATCH = 16_000
 # The search for each row: all of it up to 60,000 rows, and no less than the least for more.
@@ -70,12 +69,7 @@ def _group(forest: Forest, new_judge: Callable[[], Judge], blocks: Ints, effort:
             advance(len(own) * (1 - shown))
             group_of_unit[units[batch]] = batch.start + renumber(own)
 
-        # A batch can run for many seconds, so it is told to stop before the pool waits for it.
-        with ThreadPoolExecutor(cores()) as pool:
-            try:
-                list(pool.map(improve, _batches(groups, np.bincount(blocks))))
-            finally:
-                interrupted.set()
+        list(in_threads(improve, _batches(groups, np.bincount(blocks)), interrupted))
     return renumber(group_of_unit)
 
 

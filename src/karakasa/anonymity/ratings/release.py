@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from karakasa import progress
 from karakasa.anonymity import checker
 from karakasa.anonymity.ratings.profiles import FEWEST_RATERS, make_profiles, place_users
 from karakasa.anonymity.ratings.table import Ratings, read_ratings
@@ -63,7 +64,8 @@ def anonymize_ratings(
 
 def release_profiles(ratings: Ratings, k: int, seed: int | None = None) -> Profiles:
     """The same, for ratings that have been read."""
-    cells, profile_of_user = make_profiles(ratings.matrix, place_users(ratings.matrix), k, seed)
+    with progress.task("Making profiles"):
+        cells, profile_of_user = make_profiles(ratings.matrix, place_users(ratings.matrix), k, seed)
     users = np.bincount(profile_of_user[profile_of_user >= 0])
     frame = pl.DataFrame(
         {
@@ -73,7 +75,8 @@ def release_profiles(ratings: Ratings, k: int, seed: int | None = None) -> Profi
             "rating": cells["rating"],
         }
     )
-    checker.insist(list(faults_of(frame, ratings, profile_of_user + 1, k)))
+    with progress.task("Checking"):
+        checker.insist(list(faults_of(frame, ratings, profile_of_user + 1, k)))
     manifest = ProfilesManifest(rows=frame.height, k=k, profiles=len(users), users=int(users.sum()))
     notes = ratings.notes
     if left_out := len(profile_of_user) - manifest.users:

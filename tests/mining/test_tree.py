@@ -78,6 +78,17 @@ def test_the_root_of_the_beer_table_is_sex(cli, tmp_path):
     assert pl.read_csv(out)["prediction"].to_list() == [0, 1, 1, 1, 0, 1]
 
 
+def test_a_tree_from_shortened_postcodes_predicts_whole_ones():
+    areas = ["021", "100", "606", "941"] * 100
+    rows = pl.DataFrame({"zip": [f"{area}{n // 4:02}" for n, area in enumerate(areas)]})
+    rows = rows.with_columns(east=pl.col("zip") < "5")
+    release = karakasa.anonymize(rows, k=20, l=1, target="east")
+    assert release.frame["zip"].str.ends_with("*").all()
+    assert (
+        karakasa.train(release, model="tree").predict(rows) == rows["east"].to_numpy()
+    ).mean() > 0.9
+
+
 def test_the_frozen_tree_predicts(samples):
     tree = karakasa.load_model(samples / "mining" / "tree-1.json")
     rows = pl.DataFrame({"Age": [10, 30, 10, 10], "SEX": ["f", "F", "M", "unheard of"]})

@@ -13,7 +13,7 @@ from karakasa.noise.trees import DEFAULT_DEPTH, Method, cautious_tree, noisy_tre
 from karakasa.tables.encoding import encode
 from karakasa.tables.one_row_each import Counting
 from karakasa.tables.people import Key, person_codes
-from karakasa.tables.schema import MAX_CODES, Schema
+from karakasa.tables.schema import MAX_CODES, Categories, Column, Schema
 
 # The most bins of an undeclared numeric column, and so one more than its thresholds.
 BINS = 255
@@ -60,7 +60,10 @@ def train_tree(
     mined.draw_values(features, by=target if few_labels else None)
     inputs = mined.declare(features, bins=_BINS_BESIDE_NOISE if is_noisy else BINS)
     labels = _declare_labels(mined, target, people, fewest=min_leaf // 2 + 1)
-    declared = Schema(columns=mined.hide_rare(inputs, people, min_leaf).columns | labels.columns)
+    columns = mined.hide_rare(inputs, people, min_leaf).columns
+    recoded = [n for n in columns if mined.release and n in mined.release.quasi]
+    prefixed = {n: _matching_raw(columns[n]) for n in recoded if not mined.is_declared(n)}
+    declared = Schema(columns=columns | prefixed | labels.columns)
     # Made for a noisy table too, for its checks.
     task = TreeTask(declared, target, options)
     if is_noisy:
@@ -73,6 +76,15 @@ def train_tree(
     if schema is None and min_leaf > 1:
         tree = tree.pruned()
     return tree.model_copy(update={"notes": (*mined.notes, *tree.notes)})
+
+
+def _matching_raw(column: Column) -> Column:
+    """A release may shorten a postcode to 021**, which raw ones must then find by their prefix."""
+    if not isinstance(column, Categories):
+        return column
+    texts = (value for value in column.values if isinstance(value, str))
+    prefixes = {text: text.rstrip("*") for text in texts if text.endswith("*") and text.strip("*")}
+    return Categories(values=column.values, prefixes=prefixes or None)
 
 
 def _person(mined: MinedTable, target: str, counting: Counting, *, search: bool) -> Key:

@@ -5,8 +5,6 @@ from dataclasses import astuple
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import stats
 
 import karakasa
@@ -14,7 +12,6 @@ from karakasa import mine
 from karakasa.errors import InputError
 from karakasa.mining.crosstab import cross_table
 from karakasa.mining.moments import moments, summarise
-from karakasa.mining.tails import chi_square_tail, fisher_exact
 from karakasa.tables.schema import read_schema
 
 TWO_BY_TWO = read_schema({"columns": {name: {"values": ["no", "yes"]} for name in "ab"}})
@@ -92,24 +89,10 @@ def test_added_noise_widens_the_intervals():
     assert mean.high - mean.value == pytest.approx(1.96 * np.hypot(0.1, 0.01), rel=0.15)
 
 
-@pytest.mark.parametrize("freedom", [1, 2, 7, 30, 5001])
-def test_the_chi_square_tail_agrees_with_scipy(freedom):
-    for statistic in (0, 1e-9, 0.3 * freedom, freedom, freedom + 400, 1e7):
-        expected = stats.chi2(freedom).sf(statistic)
-        assert chi_square_tail(freedom, statistic) == pytest.approx(expected, rel=1e-9, abs=1e-300)
-
-
-@given(st.tuples(*[st.integers(0, 12)] * 3, st.integers(0, 12) | st.integers(0, 10**7)))
-def test_fishers_test_agrees_with_scipy(counts):
-    expected = stats.fisher_exact(np.reshape(counts, (2, 2))).pvalue
-    assert fisher_exact(*counts) == pytest.approx(expected, rel=1e-5)
-
-
-def test_small_tables_are_mined_without_heavy_libraries():
+def test_a_small_table_is_clustered_without_loading_sklearn():
     code = (
         "import sys, polars, karakasa; rows = polars.DataFrame({'a': [1, 2] * 3, 'b': [3, 4] * 3});"
-        "karakasa.mine.table(rows); light = 'scipy' not in sys.modules;"
-        "karakasa.mine.clusters(rows); sys.exit(not light or 'sklearn' in sys.modules)"
+        "karakasa.mine.clusters(rows); sys.exit('sklearn' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 

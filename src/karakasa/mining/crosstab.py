@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from karakasa.errors import InputError
 from karakasa.mining.estimate import Estimate, Z, with_noise
-from karakasa.mining.tails import chi_square_tail, fisher_exact
 from karakasa.tables.encoding import Encoded, Floats, Integers
 from karakasa.tables.schema import Schema, Value
 
@@ -146,6 +145,8 @@ def _cells(schema: Schema, counts: NDArray[Any], variances: Floats) -> list[dict
 
 
 def _independence(observed: Floats, noise: Floats | None) -> Independence:
+    from scipy.special import chdtrc
+
     rows, columns = observed.sum(axis=1) / observed.sum(), observed.sum(axis=0) / observed.sum()
     expected = np.outer(rows, columns) * observed.sum()
     freedom = (len(rows) - 1) * (len(columns) - 1)
@@ -158,10 +159,12 @@ def _independence(observed: Floats, noise: Floats | None) -> Independence:
         residuals = free @ observed.ravel()
         covariance = free @ (np.diag(expected.ravel()) + noise) @ free.T
         statistic = residuals @ np.linalg.solve(covariance, residuals)
-    p_value, fisher = chi_square_tail(freedom, float(statistic)), None
+    p_value, fisher = float(chdtrc(freedom, statistic)), None
     sparse = bool(expected.min() < _LEAST_EXPECTED)
     if sparse and freedom == 1 and noise is None:
-        fisher = fisher_exact(*observed.astype(int).ravel().tolist())
+        from scipy.stats import fisher_exact
+
+        fisher = float(fisher_exact(observed.astype(np.int64)).pvalue)
     significant = (p_value if fisher is None else fisher) < SIGNIFICANCE
     return Independence(significant, freedom, float(statistic), p_value, sparse, fisher)
 

@@ -86,8 +86,10 @@ class DaskEngine:
             "pure": False,
             "workers": None if encrypted else sorted(filter(None, hosts)),
         }
-        # Dask's own serializer, called once for all of a stage's tasks.
-        packed, stage = dumps(work), uuid.uuid4().hex
+        # A stage's work may hold large hierarchies, so it is sent once. As a task, and not as
+        # scattered data, it outlives a worker's death.
+        stage = uuid.uuid4().hex
+        packed = self.client.submit(bytes, dumps(work), key=f"work-{stage}", **self._placing)
         return [
             self.client.submit(
                 _attempt, packed, number, *inputs, key=f"karakasa-{stage}-{number}", **self._placing

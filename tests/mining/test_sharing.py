@@ -53,6 +53,40 @@ def test_no_tests_close_in_on_the_one_who_differs():
     assert len(grow(frame).nodes) == 4
 
 
+def test_a_small_leaf_does_not_show_who_tipped_its_parents_label():
+    """The clerks tie, and only the one woman among them can have made it so."""
+    frame = pl.DataFrame(
+        {
+            "job": ["clerk"] * 6 + ["nurse"] * 20,
+            "sex": ["f"] + ["m"] * 5 + ["f", "m"] * 10,
+            "y": ["ill"] * 3 + ["well"] * 3 + ["away"] * 20,
+        }
+    )
+    assert grow(frame).columns == ["job"]
+    assert grow(frame).predict(frame)[0] == "well"
+
+
+def test_one_persons_many_rows_do_not_label_a_leaf():
+    ages = pl.Series([*range(20, 80), *[40] * 30])
+    frame = pl.DataFrame({"patient_id": ages + 100, "age": ages, "y": (ages >= 70) | (ages == 40)})
+    assert grow(frame).predict(frame).tolist() == (ages >= 70).to_list()
+
+
+def test_notes_on_single_rows_stay_out_of_the_files(cli, tmp_path):
+    frame = pl.DataFrame({"job": [*JOBS, "clerk"], "y": ["well"] * 20 + ["ill"] * 12 + ["kuru"]})
+    frame.write_csv(data := tmp_path / "t.csv")
+    model, page = tmp_path / "m.json", tmp_path / "m.html"
+    done = cli("train", data, "--target", "y", "--model", "tree", "-o", model, "--report", page)
+    assert "were left out" in done.err
+    assert "were left out" not in model.read_text() + page.read_text()
+
+
+def test_no_edge_lies_among_one_persons_many_values():
+    pay = [*range(1000, 1030), *range(900_001, 900_031)]
+    frame = pl.DataFrame({"patient_id": [*range(30), *[99] * 30], "pay": pay})
+    assert karakasa.mine.rules(frame, "pay").names == ["pay < 1014.5", "pay >= 1014.5"]
+
+
 @given(
     st.lists(st.integers(-30, 30) | st.integers(0, 10**6) | st.floats(-1e30, 1e30), min_size=1),
     st.integers(2, 5),

@@ -1,6 +1,7 @@
 """Keeping what only a few people hold out of the values and bin edges drawn from their rows."""
 
 import math
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,9 @@ import polars as pl
 from karakasa.mining.tree_counts import People, count_people
 from karakasa.tables.encoding import Floats, as_numbers, encode_column
 from karakasa.tables.schema import Categories, Numbers
+
+# An edge is dropped where the few people nearest to it have over this many values each.
+_SEARCHED = 200
 
 
 def without_rare(
@@ -25,23 +29,39 @@ def without_rare(
 
 def safe_bins(column: Numbers, cells: pl.Series, people: People, fewest: int) -> Numbers:
     """Nearly the same bins. No inner edge is a rare value, or has under `fewest` on a side."""
-    values = as_numbers(cells)
-    if people is not None:
-        values = pl.DataFrame({"value": values, "person": people}).unique()["value"].to_numpy()
-    values = np.sort(values[~np.isnan(values)]).clip(column.low, column.high)
+    values = as_numbers(cells).clip(column.low, column.high)
+    if people is None:
+        values = np.sort(values[~np.isnan(values)])
+        owners = np.arange(len(values))
+    else:
+        held = pl.DataFrame({"value": values, "person": people}).drop_nans().unique().sort("value")
+        values, owners = held["value"].to_numpy(), held["person"].to_numpy()
 
-    def has_room(cut: float) -> bool:
-        return bool(fewest <= values.searchsorted(cut) <= len(values) - fewest)
+    def reach(side: slice) -> float:
+        """How far along `side` one must go to meet `fewest` people; NaN if they are not there."""
+        met = set()
+        for value, owner in islice(
+            zip(values[side], owners[side], strict=True), fewest * _SEARCHED
+        ):
+            met.add(owner)
+            if len(met) == fewest:
+                return float(value)
+        return math.nan
 
-    moved = {_blurred(cut, values, fewest) for cut in filter(has_room, column.cuts[1:-1])}
-    kept = [c for c in moved if c < column.high and has_room(c) and not _is_rare(c, values, fewest)]
+    def span(cut: float) -> tuple[float, float] | None:
+        at = int(values.searchsorted(cut))
+        ends = reach(slice(at - 1, None, -1)) if at else math.nan, reach(slice(at, None))
+        return None if math.isnan(sum(ends)) else ends
+
+    moved = {_blurred(c, values, fewest, *ends) for c in column.cuts[1:-1] if (ends := span(c))}
+    kept = [c for c in moved if c < column.high and span(c) and not _is_rare(c, values, fewest)]
     return Numbers(edges=(column.low, *sorted(kept), column.high))
 
 
-def _blurred(cut: float, values: Floats, fewest: int) -> float:
-    """`cut` on a grid about as coarse as the spread of the `fewest` values on each side of it."""
+def _blurred(cut: float, values: Floats, fewest: int, lowest: float, highest: float) -> float:
+    """`cut` on a grid about as coarse as the spread of the `fewest` people on each side of it."""
     at = values.searchsorted(cut)
-    lowest, below, above, highest = values[[at - fewest, at - 1, at, at + fewest - 1]].tolist()
+    below, above = values[[at - 1, at]].tolist()
     if (lowest, highest) == (below, above):
         return cut
     step = 10.0 ** math.floor(math.log10(max((highest - lowest) / 2, 1e-300)))

@@ -59,22 +59,24 @@ def train_tree(
     few_labels = mined.table.frame[target].n_unique() <= MAX_LABELS
     mined.draw_values(features, by=target if few_labels else None)
     inputs = mined.declare(features, bins=_BINS_BESIDE_NOISE if is_noisy else BINS)
-    labels = _declare_labels(mined, target, people, fewest=min_leaf // 2 + 1)
+    labels = _declare_labels(mined, target, people, options.min_holders)
     columns = mined.hide_rare(inputs, people, min_leaf).columns
     recoded = [n for n in columns if mined.release and n in mined.release.quasi]
     prefixed = {n: _matching_raw(columns[n]) for n in recoded if not mined.is_declared(n)}
     declared = Schema(columns=columns | prefixed | labels.columns)
     # Made for a noisy table too, for its checks.
     task = TreeTask(declared, target, options)
+    small = None
     if is_noisy:
         grow = cautious_tree if max_depth is None else noisy_tree
         tree = grow(mined.channels(declared), target, method or "mixture", options)
     else:
         counts = RowCounts(task, encode(mined.table, declared))
         count_people = None if people is None else partial(counts.count_people, people)
-        tree = grow_tree(task, CountingAnswerer(counts, count_people))
+        answerer = CountingAnswerer(counts, count_people)
+        tree, small = grow_tree(task, answerer), answerer.small
     if schema is None and min_leaf > 1:
-        tree = tree.pruned()
+        tree = tree.pruned(small)
     return tree.model_copy(update={"notes": (*mined.notes, *tree.notes)})
 
 

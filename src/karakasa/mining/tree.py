@@ -1,6 +1,6 @@
 """A decision tree as it is stored, read and used, whoever answered the questions that grew it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -43,13 +43,16 @@ def categories_tested(
 
 
 class Tree(Model):
-    """Nodes in breadth-first order, the root first. It holds no counts."""
+    """Nodes in breadth-first order, the root first.
+
+    The file holds no counts, and so no `notes`, which can tell of a single row.
+    """
 
     model: Literal["tree"] = "tree"
     labels: tuple[Value, ...]
     categories: dict[str, Categories]
     nodes: tuple[LeafNode | SplitNode, ...] = Field(min_length=1)
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = Field(default=(), exclude=True)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -107,15 +110,17 @@ class Tree(Model):
             return encode_column(cells, self.categories[name], lenient=True)
         return as_numbers(cells)
 
-    def pruned(self) -> "Tree":
-        """The same predictions, without the tests that change none.
+    def pruned(self, small: Sequence[bool] | None = None) -> "Tree":
+        """Without the tests that change the prediction for nobody, or only in `small` nodes.
 
         Such tests close in on the few rows whose label differs, and so describe them.
         """
         merged = list(self.nodes)
         for position, node in reversed(list(enumerate(self.nodes))):
-            if isinstance(node, SplitNode) and len({merged[at] for at in node.children}) == 1:
-                merged[position] = merged[node.children[0]]
+            if isinstance(node, SplitNode):
+                large = [at for at in node.children if not (small and small[at])] or node.children
+                if len({merged[at] for at in large}) == 1:
+                    merged[position] = merged[large[0]]
         nodes = merged[:1]
         for position, node in enumerate(nodes):  # grows as it goes, which is breadth first
             if isinstance(node, SplitNode):

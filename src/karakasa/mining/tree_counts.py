@@ -69,9 +69,12 @@ class RowCounts:
             parts.append(counts.reshape(len(nodes), labels, width))
         return np.concatenate(parts, axis=2).transpose(0, 2, 1)
 
-    def count_people(self, people: NDArray[np.int32]) -> Integers:
-        """How many different people each node of the current level holds."""
-        return count_people(self.node_of_row, people[self.rows], self._nodes)
+    def count_people(self, people: NDArray[np.int32]) -> tuple[Integers, Integers]:
+        """How many different people each node of the current level holds: in all, and by label."""
+        owners, labels = people[self.rows], len(self.task.labels)
+        slots = self.node_of_row * labels + self.codes[self.task.target][self.rows]
+        by_label = count_people(slots, owners, self._nodes * labels).reshape(-1, labels)
+        return count_people(self.node_of_row, owners, self._nodes), by_label
 
     def _descend(self, above: Sequence[Decision]) -> None:
         splits = [decision if isinstance(decision, Split) else None for decision in above]
@@ -93,11 +96,15 @@ class RowCounts:
 class CountingAnswerer:
     """Applies the rule in `tree_growing` to counts that it can see.
 
-    Where a row is not a person, `people` counts them in each node of the current level.
+    Where a row is not a person, `people` is `RowCounts.count_people`. `small` says of each node so
+    far whether it had too few people for a label of its own.
     """
 
-    def __init__(self, counts: TreeCounts, people: Callable[[], Integers] | None = None) -> None:
+    def __init__(
+        self, counts: TreeCounts, people: Callable[[], tuple[Integers, Integers]] | None = None
+    ) -> None:
         self._counts, self._people = counts, people
+        self.small: list[bool] = []
         self._labels_above = np.zeros(1, np.intp)
         self._rows_to_split = 0.0
 
@@ -105,7 +112,14 @@ class CountingAnswerer:
         task = level.task
         counts = self._counts.enter(level).clip(min=0)
         sizes, labels = counts.sum(axis=1), counts.argmax(axis=1)
-        is_small = (self._people() if self._people else sizes) < task.options.min_leaf
+        is_small = sizes < task.options.min_leaf
+        if self._people:
+            # One person's many rows must not decide a label.
+            people, holders = self._people()
+            votes = counts * (holders >= task.options.min_holders)
+            is_small = (people < task.options.min_leaf) | ~votes.any(axis=1)
+            labels = votes.argmax(axis=1)
+        self.small += is_small.tolist()
         if level.depth:
             inherited = self._labels_above[[node.parent for node in level.nodes]]
             labels = np.where(is_small, inherited, labels)

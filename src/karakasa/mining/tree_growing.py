@@ -10,7 +10,8 @@ Every answerer decides a node of n rows by the same rule.
    where n_bc counts label c. That is n times the entropy left, so the least score gains the most
    information. The split is the first candidate whose score is at most the least plus `TIE` n.
 
-A row with a blank label counts nowhere. Where people have several rows, `min_leaf` counts people.
+A row with a blank label counts nowhere. Where people have several rows, `min_leaf` counts people,
+and a node takes only a label that `TreeOptions.min_holders` of them hold.
 """
 
 from collections.abc import Sequence
@@ -47,6 +48,11 @@ class TreeOptions:
         for option, count in (("--min-rows", self.min_rows), ("--min-leaf", self.min_leaf)):
             if count is not None and count < 1:
                 raise InputError(f"{option} must be at least 1, not {count}.")
+
+    @property
+    def min_holders(self) -> int:
+        """The fewest people who are most of a leaf."""
+        return self.min_leaf // 2 + 1
 
     def rows_to_split(self, total: float) -> float:
         """The fewest rows that a node needs to be split, when the root has `total`."""

@@ -4,7 +4,7 @@ Their proof is for the exact minimum under real-valued noise. A computed minimum
 ways that depend on the rows, but by no more than a public `distance`. So it is rounded to a grid
 and given exact integer noise, wide enough to hide a move of that distance. Each result is then
 within a factor e^c as likely as if the exact minimum had been so treated, and the whole costs the
-proof's ε plus 2c. The bounds fail with a chance under 10^-30.
+proof's ε plus 2c. The bounds fail with a chance under 10^-30, a δ of (1 + e^ε) times that.
 """
 
 import math

@@ -10,7 +10,6 @@ from karakasa.randomness.integers import (
     discrete_gaussian,
     discrete_laplace,
     discrete_laplace_variance,
-    secure_bytes,
 )
 
 
@@ -51,12 +50,6 @@ def test_laplace(scale):
 @pytest.mark.parametrize("sigma", [1, 20])
 def test_gaussian(sigma):
     assert follows(discrete_gaussian(sigma, 100_000, seeded()), lambda k: -((k / sigma) ** 2) / 2)
-
-
-def test_a_long_run_of_secure_bytes_is_uniform_and_never_repeats():
-    words = np.frombuffer(secure_bytes(1 << 20) + secure_bytes(1 << 20), np.uint64)
-    assert len(np.unique(words.reshape(-1, 2), axis=0)) == len(words) // 2
-    assert stats.chisquare(np.bincount(words.view(np.uint8))).pvalue > 1e-9
 
 
 def test_the_largest_scale_does_not_wrap():

@@ -111,11 +111,11 @@ class ItemRows:
 
         It takes an eighth of the work, and among sparse baskets rules out nearly every pair.
         """
-        slots = self._as_slots(pairs) // [1, _ITEMS_A_BOUND]
+        slots = self._as_slots(pairs) // np.array([1, _ITEMS_A_BOUND], np.int64)
         starts = range(0, len(self._bits), _ITEMS_A_BOUND)
         any_of = [np.bitwise_or.reduce(self._bits[at : at + _ITEMS_A_BOUND]) for at in starts]
         is_new = _run_starts(slots)
-        return self._count(slots[is_new], np.array(any_of))[is_new.cumsum() - 1]
+        return self._count(slots[is_new], np.array(any_of)).take(is_new.cumsum() - 1)
 
     def _count(self, slots: Integers, lasts: NDArray[np.uint64]) -> Integers:
         """The last slot of each itemset is a row of `lasts`."""

@@ -16,7 +16,7 @@ from karakasa.noise.design import STAMP_COLUMN, NoiseManifest, design, stamp
 from karakasa.noise.exposure import measure_exposure
 from karakasa.noise.noisy_table import NoisyTable
 from karakasa.noise.reports import make_batch, read_reports, sorted_rows
-from karakasa.randomness.integers import Entropy, secure_bytes
+from karakasa.randomness.integers import Entropy
 from karakasa.tables.encoding import out_of_range
 from karakasa.tables.large.budget import Memory
 from karakasa.tables.large.choosing import is_large
@@ -57,7 +57,7 @@ def apply(
         table = open_large(data, memory, kinds=declared.kinds, here=True)
         manifest = _design(declared, table.head, keep, strength)
         return noise_large(table, declared, manifest, counting, _file(schema))
-    return _noise(data, schema, strength, keep, Counting(person, count_rows), secure_bytes)
+    return _noise(data, schema, strength, keep, Counting(person, count_rows), os.urandom)
 
 
 def simulate(

@@ -4,6 +4,7 @@ The attacker knows the true values of half of a sample, fits a ridge regression 
 rows, and is scored on the other half. A cleverer one may do better.
 """
 
+import os
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Literal
@@ -15,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from karakasa.noise.design import NoiseManifest, NoisyColumn
 from karakasa.noise.mechanisms import Unary
 from karakasa.noise.reports import noise_batch, read_reports
-from karakasa.randomness.integers import Entropy, secure_bytes
+from karakasa.randomness.integers import Entropy
 from karakasa.tables.encoding import Codes, Floats, as_numbers, encode_column
 from karakasa.tables.schema import Categories, Numbers
 from karakasa.tables.table import Kind, Table, kind_of
@@ -41,7 +42,7 @@ class Exposure:
 
 
 def measure_exposure(
-    rows: pl.DataFrame, manifest: NoiseManifest, entropy: Entropy = secure_bytes
+    rows: pl.DataFrame, manifest: NoiseManifest, entropy: Entropy = os.urandom
 ) -> dict[str, Exposure]:
     """Attack each noised column, under noise drawn for the purpose. Too few rows give no result."""
     if rows.height < FEWEST_ROWS:

@@ -5,6 +5,7 @@ In memory a report is an integer, or for unary encoding a row of octets.
 
 import binascii
 import itertools
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -23,7 +24,7 @@ from karakasa.noise.design import (
     undeclared_blank,
 )
 from karakasa.noise.mechanisms import STEPS, Additive, Unary, Window
-from karakasa.randomness.integers import Entropy, below, discrete_gaussian, secure_bytes
+from karakasa.randomness.integers import Entropy, below, discrete_gaussian
 from karakasa.tables.encoding import as_numbers, as_series, encode_column
 from karakasa.tables.schema import Categories, Numbers
 from karakasa.tables.table import Table
@@ -33,7 +34,7 @@ _OCTETS_IN_CACHE = 1 << 18
 
 
 def noise_batch(
-    batch: Table, manifest: NoiseManifest, entropy: Entropy = secure_bytes
+    batch: Table, manifest: NoiseManifest, entropy: Entropy = os.urandom
 ) -> pl.DataFrame:
     """The released rows for these true ones, still in their order. Batches are independent."""
     reports = make_batch(batch, manifest, entropy)

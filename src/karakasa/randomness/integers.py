@@ -15,25 +15,14 @@ from numpy.typing import NDArray
 
 from karakasa.errors import InputError
 
-# A source of random bytes. Only simulations, with no privacy, pass another than `secure_bytes`.
+# A source of random bytes. Only simulations, with no privacy, pass another than `os.urandom`.
 Entropy: TypeAlias = Callable[[int], bytes]
 Draws: TypeAlias = NDArray[np.int64]
 
 MAX_SCALE = 1 << 48
-_FEWEST_TO_STRETCH = 1 << 17
 
 
-def secure_bytes(count: int) -> bytes:
-    """The system's random bytes or, for many, AES-256-CTR's under a fresh key from the system."""
-    if count < _FEWEST_TO_STRETCH:
-        return os.urandom(count)
-    from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
-
-    cipher = Cipher(algorithms.AES(os.urandom(32)), modes.CTR(bytes(16)))
-    return cipher.encryptor().update(bytes(count))
-
-
-def below(bound: int, count: int, entropy: Entropy = secure_bytes) -> Draws:
+def below(bound: int, count: int, entropy: Entropy = os.urandom) -> Draws:
     """`count` integers, each uniform from 0 to `bound` - 1, for a bound of up to 2^63."""
     if bound == 1:
         return np.zeros(count, np.int64)
@@ -47,7 +36,7 @@ def below(bound: int, count: int, entropy: Entropy = secure_bytes) -> Draws:
     return draws
 
 
-def discrete_laplace(scale: Fraction | float, count: int, entropy: Entropy = secure_bytes) -> Draws:
+def discrete_laplace(scale: Fraction | float, count: int, entropy: Entropy = os.urandom) -> Draws:
     """`count` integers k, each with probability proportional to exp(-|k| / scale).
 
     A scale of sensitivity / ε gives ε-differential privacy. One whose numerator or denominator is
@@ -79,7 +68,7 @@ def discrete_laplace_variance(scale: Fraction | float) -> float:
     return 2 * math.exp(-1 / scale) / math.expm1(-1 / scale) ** 2
 
 
-def discrete_gaussian(sigma: int, count: int, entropy: Entropy = secure_bytes) -> Draws:
+def discrete_gaussian(sigma: int, count: int, entropy: Entropy = os.urandom) -> Draws:
     """`count` integers k, each with probability proportional to exp(-k² / 2 sigma²)."""
 
     def propose(wanted: int) -> Draws:

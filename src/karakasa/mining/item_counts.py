@@ -115,7 +115,7 @@ class ItemRows:
         starts = range(0, len(self._bits), _ITEMS_A_BOUND)
         any_of = [np.bitwise_or.reduce(self._bits[at : at + _ITEMS_A_BOUND]) for at in starts]
         is_new = _run_starts(slots)
-        return self._count(slots[is_new], np.array(any_of)).take(is_new.cumsum() - 1)
+        return np.asarray(self._count(slots[is_new], np.array(any_of))[is_new.cumsum() - 1])
 
     def _count(self, slots: Integers, lasts: NDArray[np.uint64]) -> Integers:
         """The last slot of each itemset is a row of `lasts`."""

@@ -192,12 +192,28 @@ def test_one_blank_withholds_only_its_own_columns_pairs():
     assert [pair for pair, r in got.correlations.items() if r] == [("age", "pay")]
 
 
-def test_all_pairs_use_the_same_rows_and_leave_no_few_outside():
+def test_pairs_with_blanks_use_the_same_rows_and_leave_no_few_outside():
     got = their_view({"age": blank_in(0, 10), "bonus": blank_in(5, 20)})
     assert all(got.correlations.values())
-    assert got.notes == ("Correlations are over the 180 rows that have no blank.",)
+    assert got.notes[0].endswith("the rows that have none: 180 or more.")
     got = their_view({"age": blank_in(0, 10), "bonus": blank_in(1, 20)})
     assert [pair for pair, r in got.correlations.items() if r] == [("age", "pay")]
+
+
+@pytest.mark.parametrize("others", [{}, {"rest": blank_in(10, 80), "last": blank_in(80, 100)}])
+def test_columns_with_no_blank_keep_their_correlation_over_all_rows(others):
+    """Two of the six who lack an age have the flag. With `others`, hardly a row is complete."""
+    columns = {"age": blank_in(0, 6), "flag": flag(4, 50), **others}
+    got, exact = their_view(columns), their_view(columns, min_people=0)
+    assert got.correlations["age", "flag"] is None
+    assert got.correlations["flag", "pay"] == exact.correlations["flag", "pay"] is not None
+
+
+def test_no_mix_of_columns_differs_from_the_complete_rows_in_a_few():
+    """first + second + complete is 1 in all rows but one, and each is multiplied by pay."""
+    got = their_view({"age": blank_in(0, 30), "first": flag(0, 15), "second": flag(15, 29)})
+    assert got.correlations["second", "pay"] is None
+    assert None not in (got.correlations["first", "pay"], got.correlations["age", "pay"])
 
 
 def test_blanks_do_not_make_a_mix_of_columns_rare():

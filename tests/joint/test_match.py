@@ -103,6 +103,8 @@ def test_few_people_are_withheld_and_how_few_does_not_show(sizes):
     for nothing in (None, 0):
         got = matched(listed(range(20), v=[5] * 4 + [nothing] * 16), listed(range(20)), sum="v")[1]
         assert (got.count, got.sum) == (20, None)
+    refunds = listed([*range(20), *range(4, 20)], v=[5.5] * 20 + [-5.5] * 16)
+    assert matched(refunds, listed(range(20)), sum="v")[1].sum is None
     with pytest.raises(InputError, match="too short to hide in"):
         joint.match(listed([1]), None, on="id", count_only=True)
 

@@ -11,7 +11,7 @@ import pytest
 from karakasa import survey
 from karakasa.crypto.channel import Channel, PeerError, RefusedError
 from karakasa.crypto.pairing import connect
-from karakasa.errors import InputError
+from karakasa.errors import InputError, OutputError
 from karakasa.survey import gates, labels
 from karakasa.survey.invitations import from_code, to_code
 from karakasa.survey.messages import Step
@@ -274,6 +274,30 @@ def test_an_older_ledger_is_refused_at_the_start_and_while_serving(start):
     ledger.write_bytes(newest)
     with pytest.raises(RefusedError, match="budget left"):
         study.analyst().table("ill", epsilon=1)
+
+
+def test_a_damaged_witness_is_named_to_the_manager_alone_and_can_be_deleted(start, state_home):
+    study = start(people(20), epsilon=1)
+    (witness,) = state_home.iterdir()
+    witness.write_bytes(b"x" * 5000)
+    with pytest.raises(RefusedError, match="ledger cannot be used") as refusal:
+        study.analyst().table("ill", epsilon=1)
+    assert witness.name not in str(refusal.value)
+    with pytest.raises(OutputError, match=f"{witness.name}.*delete the witness"), study.serving():
+        pass
+    witness.unlink()
+    assert study.analyst().table("ill", epsilon=1).budget_left == 0
+
+
+def test_an_account_with_no_home_is_told_what_to_set(start, tmp_path, monkeypatch):
+    study = start(people(20))
+    monkeypatch.setattr("os.path.expanduser", str)  # as when no home is known
+    for variable in ("XDG_STATE_HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(variable, "relative")
+    with pytest.raises(OutputError, match="Set XDG_STATE_HOME"), study.serving():
+        pass
+    with study.serving(state=tmp_path), pytest.raises(OutputError, match="Set XDG_CACHE_HOME"):
+        study.analyst(tmp_path).table("ill", epsilon=1)
 
 
 def test_the_analyst_notices_a_whole_machine_restored(start, tmp_path):

@@ -38,9 +38,12 @@ def payloads(ids: Ids, column: str | None) -> Words:
     rows = np.zeros((len(ids), SUM_WORDS), np.uint64)
     rows[:, 0] = 1
     limbs = np.frombuffer(packed, np.uint32).reshape(len(cells), -1).astype(np.uint64)
-    rows[ids.positions[limbs.any(axis=1)], 1] = 1  # among zeros, a sum is one person's value
+    carried = np.zeros(len(ids), np.uint64)
     for place, limb in enumerate(limbs.T, start=2):
         np.add.at(rows[:, place], ids.positions, limb)
+        # Among zeros, a sum is one person's value. An id whose rows cancel is such a zero.
+        carried, digit = np.divmod(rows[:, place] + carried, 1 << _LIMB_BITS)
+        rows[:, 1] |= digit > 0
     return rows
 
 

@@ -57,6 +57,7 @@ def table(
         f"to both sides, the cells of {' by '.join(declared.columns)} in which each side has at "
         f"least {min_people} rows",
         "the count of each such cell, and so the other side's count in it",
+        "to a side that has that many in a withheld cell, that the other has fewer",
     ]
     if tested is not None:
         reveals.append("whether the chi-square test on all cells shows an association at 5%")

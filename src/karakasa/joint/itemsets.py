@@ -63,7 +63,7 @@ def rules(
         f"least {min_people} of them",
         f"which rules among those reach a confidence of {100 * confidence:g}%",
         f"the other side's number of rows, and of rows with each of those itemsets{rounded}, "
-        f"wherever each side has at least {min_people}"
+        f"wherever each side has at least {min_people}, and so where it has fewer"
         if counts
         else "no count, support, confidence or row total",
     ]

@@ -154,7 +154,7 @@ def _reveals(shows_ids: bool, sum: str | None, learner: Learner, least: int) -> 
             "other than 0 on each side that has the column; such a side may tell from a sum of few "
             "or unusual values whose they are"
         )
-    return [*lines, "no id"]
+    return [*lines, "if a figure is withheld, that too few are behind it", "no id"]
 
 
 def _which(

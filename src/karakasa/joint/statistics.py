@@ -22,6 +22,7 @@ _WITHHELD = (
     "Some figures are withheld: a side has too few people behind them, or a few rows with a blank "
     "or a rare value that they would single out."
 )
+_FEWER_ROWS = "A column with blanks is correlated over the rows that have none: {:,.0f} or more."
 
 
 def stats(
@@ -63,9 +64,13 @@ def stats(
     ]
     if len(names) > 1:
         reveals.append(
-            "the same, and the other side's correlations, over its rows that have no blank, "
-            f"unless that would set under {min_people} rows apart"
+            "the other side's correlations, and its counts, means and variances over the rows "
+            f"that they use, unless that would set under {min_people} rows apart"
         )
+    reveals.append(
+        "where a figure is withheld that we could give, that the other side has too few rows for "
+        "it, or a few with a blank or a rare value"
+    )
 
     def work(session: Session) -> Statistics:
         shown, complete = _agree_what_to_show(session, values, min_people)
@@ -73,23 +78,24 @@ def stats(
         own = np.array([(~np.isnan(values)).sum(axis=0), np.nansum(values, axis=0)])
         count, total = totals(session.channel, own, np.tile(shown.diagonal(), (2, 1)))
         origins = np.nan_to_num(total / count.clip(min=1))
-        centred, single = values - origins, np.eye(len(names), dtype=bool)
+        centred, full = values - origins, ~np.isnan(values).any(axis=0)
         own = moments(centred)
         if not complete.all():
-            own = np.where(single, own, moments(centred[complete]))
+            over_all_rows = np.eye(len(names), dtype=bool) | np.outer(full, full)
+            own = np.where(over_all_rows, own, moments(centred[complete]))
         sums = totals(session.channel, own, np.tile(shown, (4, 1, 1)))
         notes = [] if shown.all() else [_WITHHELD]
         if min_people > 1 and (fewer := sums[0][sums[0] < sums[0].diagonal()]).size:
-            notes.append(f"Correlations are over the {fewer[0]:,.0f} rows that have no blank.")
+            notes.append(_FEWER_ROWS.format(fewer.min()))
         return replace(summarise(names, sums, origins=origins), notes=tuple(notes))
 
     return meet(link, terms, reveals, work, schema_option(schema))
 
 
 def _agree_what_to_show(session: Session, values: Floats, min_people: int) -> tuple[Flags, Flags]:
-    """The columns (on the diagonal) and pairs that both sides can show, and our rows for pairs.
+    """The columns (on the diagonal) and pairs that both sides can show, and our complete rows.
 
-    All pairs use the same rows. With each over its own, differences would isolate the blanks.
+    All pairs with a blank use those rows. With each over its own, differences would isolate blanks.
     """
     given, width = ~np.isnan(values), values.shape[1]
     if min_people <= 1:
@@ -97,19 +103,33 @@ def _agree_what_to_show(session: Session, values: Floats, min_people: int) -> tu
         return allowed_by_both(session, pairs >= min_people), np.ones(len(values), bool)
     alone = np.array([hides_everyone(own[~np.isnan(own)], min_people) for own in values.T])
     blanks = len(values) - given.sum(axis=0)
+    # With about as few rows as columns, the products would nearly determine the rows.
     long_enough = len(values) - blanks >= min_people * width
     hides_blanks = (blanks == 0) | (blanks >= min_people)
     paired = allowed_by_both(session, alone & long_enough & hides_blanks)
-    complete = np.asarray(given[:, paired].all(axis=1))
-    allowed = np.diag(alone)
-    # With about as few rows as columns, the products would nearly determine the rows.
-    if 1 < paired.sum() <= complete.sum() / min_people:
+    if given[:, paired].all(axis=1).sum() < min_people * paired.sum():
+        paired &= blanks == 0
+    allowed, complete = np.diag(alone), np.asarray(given[:, paired].all(axis=1))
+    if paired.sum() > 1:
         allowed[np.ix_(paired, paired)] = _pairs(values[:, paired], complete, min_people)
     return allowed_by_both(session, allowed), complete
 
 
 def _pairs(values: Floats, complete: Flags, min_people: int) -> Flags:
-    """Which of these columns (on the diagonal) and pairs over the `complete` rows hide everyone."""
+    """Which of these columns (on the diagonal) and pairs hide everyone."""
+    allowed = _pairs_within(values, complete, min_people)
+    if complete.all():
+        return allowed
+    full = ~np.isnan(values).any(axis=0)
+    allowed[np.ix_(full, full)] = without_small_cells(values[:, full], min_people)
+    # Every sum of products is also one over all rows, of two of these columns.
+    filled = np.where(complete[:, None] | full, values, values[complete].mean(axis=0))
+    kept = ~isolating(np.column_stack([complete, filled]), min_people)[1:]
+    return allowed & np.outer(kept, kept)
+
+
+def _pairs_within(values: Floats, complete: Flags, min_people: int) -> Flags:
+    """`_pairs`, if each is taken over the `complete` rows."""
     inside = values[complete]
     # A column's own sums, less those in a pair, are the sums over its other rows.
     outside = (own[~np.isnan(own)] for own in values[~complete].T)

@@ -22,6 +22,7 @@ from karakasa.crypto.identity import Identity
 from karakasa.errors import InputError, OutputError
 from karakasa.files import atomic_path
 from karakasa.formats import Document
+from karakasa.survey.homes import own_folder
 from karakasa.survey.sealing import ENVELOPE_BYTES, letter_bytes
 from karakasa.survey.terms import Survey
 
@@ -58,7 +59,7 @@ class Cache:
     """Files in the user's cache directory: one for the survey, and one for each folder."""
 
     def __init__(self, survey: Survey, folder: Path, key: Identity) -> None:
-        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "karakasa")
+        home = own_folder("XDG_CACHE_HOME", ".cache")
         place = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:16]
         self.path = home / f"survey-{survey.id}-{place}.cache"
         self._seen = home / f"survey-{survey.id}.json"

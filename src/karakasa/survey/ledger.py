@@ -8,7 +8,6 @@ transactions. A ledger with fewer is an older copy, from which budget could be s
 """
 
 import hashlib
-import os
 import secrets
 import sqlite3
 import zlib
@@ -23,6 +22,7 @@ from numpy.typing import NDArray
 from karakasa.crypto.blocks import Blocks
 from karakasa.errors import InputError, OutputError
 from karakasa.files import PathLike
+from karakasa.survey.homes import own_folder
 from karakasa.survey.messages import Ask, Grant, Verdict, Verdicts
 from karakasa.survey.terms import MILLION, Survey, millionths
 
@@ -193,14 +193,16 @@ class Ledger:
                 yield db
         except (sqlite3.Error, zlib.error) as error:
             raise OutputError(
-                f"The ledger {self._path.name} or its witness cannot be used: {error}.",
-                "Check that it is in the survey's folder, and that both can be written.",
+                f"The ledger {self._path} or its witness {self._witness} cannot be used: {error}.",
+                "Check that the ledger is there, and that both files and their folders can be "
+                "written. XDG_STATE_HOME moves the witness. If the witness is damaged and this is "
+                "the newest ledger, delete the witness.",
             ) from None
 
 
 def _witness_file(survey: Survey, state: PathLike | None) -> Path:
-    home = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
-    path = Path(state or Path(home, "karakasa"), f"survey-{survey.id}.witness").absolute()
+    folder = state or own_folder("XDG_STATE_HOME", ".local/state")
+    path = Path(folder, f"survey-{survey.id}.witness").absolute()
     try:
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
     except OSError as error:

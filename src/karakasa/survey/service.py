@@ -17,7 +17,7 @@ from karakasa.crypto.blocks import Blocks, TweakedHash, parts
 from karakasa.crypto.channel import Channel, PeerError
 from karakasa.crypto.identity import Identity
 from karakasa.crypto.pairing import Listener
-from karakasa.errors import CheckFailedError, InputError, KarakasaError
+from karakasa.errors import CheckFailedError, InputError, KarakasaError, OutputError
 from karakasa.files import PathLike
 from karakasa.survey.creating import LEDGER_FILE, SURVEY_FILE
 from karakasa.survey.gates import Garbler, Shares, reuse_memory
@@ -93,6 +93,9 @@ class Service:
                 return
             try:
                 self._converse(channel)
+            except OutputError as error:  # only the manager can mend it, and it names their files
+                progress.announce(f"A query ended early. {error}")
+                channel.refuse("Its ledger cannot be used. Ask again when it has mended that.")
             except KarakasaError as error:
                 progress.announce(f"A query ended early. {error.cause}")
                 channel.refuse(str(error))

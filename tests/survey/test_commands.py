@@ -180,3 +180,17 @@ assert seal("s/survey.toml", answers, open("s/invitations.txt").readline())
 assert not {"numpy", "polars"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_cross_table_loads_no_polars(start):
+    study = start(people(20))
+    survey.answer(study.survey, study.rows, invitations=study.codes, output=study.folder / "sealed")
+    study.key.save(study.folder / "a.key")
+    code = f"""
+import sys
+from karakasa.survey import Analyst
+analyst = Analyst("survey.toml", "sealed", key="a.key", connect="{study.address}")
+assert analyst.table("smoker,ill", epsilon=1).people == 20
+assert "polars" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=study.folder)

@@ -3,17 +3,21 @@
 Items are numbered. An itemset is a row of rising numbers, and rows are in dictionary order.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from karakasa import progress
 from karakasa.errors import InputError
-from karakasa.mining.rules import RuleSet, Supports
-from karakasa.tables.encoding import Flags, Integers
 from karakasa.tables.schema import Categories, Column, Schema, spell
+
+if TYPE_CHECKING:
+    from karakasa.mining.rules import RuleSet, Supports
+    from karakasa.tables.encoding import Flags, Integers
 
 MAX_CANDIDATES = 5_000_000
 MAX_ITEMSETS = 300_000
@@ -44,7 +48,7 @@ class Items:
     groups: Integers
 
     @classmethod
-    def of(cls, schema: Schema) -> "Items":
+    def of(cls, schema: Schema) -> Items:
         """Every value and bin of every column, in order. A blank is no item."""
         names = [
             f"{name} {_condition(column, code)}"
@@ -84,6 +88,8 @@ class ItemsetAnswerer(Protocol):
 
 def find_rules(items: Items, options: RuleOptions, answerer: ItemsetAnswerer) -> RuleSet:
     """Every frequent itemset, and every confident rule with one item as its consequent."""
+    from karakasa.mining.rules import RuleSet  # Polars, which `RuleOptions` should not load
+
     found = _Frequent(len(items.names))
     candidates = np.arange(len(items.names))[:, None]
     with progress.task("Counting itemsets"):

@@ -1,17 +1,21 @@
 """Cross-tables with their test and ratios, from counts that may be exact, noisy or withheld."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import asdict, dataclass
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from karakasa.errors import InputError
 from karakasa.mining.estimate import Estimate, Z, with_noise
-from karakasa.tables.encoding import Encoded, Floats, Integers
 from karakasa.tables.schema import Schema, Value
+
+if TYPE_CHECKING:
+    from karakasa.tables.encoding import Encoded, Floats, Integers
 
 MAX_CELLS = 200_000
 MAX_NOISY_CELLS = 2_500

@@ -1,10 +1,15 @@
-"""The analyst: cross-tables, statistics, trees and rules from records that it cannot read."""
+"""The analyst: cross-tables, statistics, trees and rules from records that it cannot read.
+
+What loads Polars is imported on use, since a cross-table needs none of it.
+"""
+
+from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
@@ -22,19 +27,17 @@ from karakasa.mining.crosstab import (
     cross_table,
     table_shape,
 )
-from karakasa.mining.moments import Statistics, check_width
-from karakasa.mining.rules import RuleSet
-from karakasa.mining.tree import Tree
-from karakasa.mining.tree_growing import MIN_LEAF, TreeOptions
 from karakasa.survey.batch import Batch, SealedLike
-from karakasa.survey.describing import describe
-from karakasa.survey.growing import DEFAULT_DEPTH, Growing
 from karakasa.survey.inquiry import Inquiry
 from karakasa.survey.queries import Moments, Table
-from karakasa.survey.searching import Searching
 from karakasa.survey.terms import MILLION, SurveyLike, millionths, read_survey
 from karakasa.tables.schema import Numbers, Schema
 from karakasa.tables.table import Names
+
+if TYPE_CHECKING:
+    from karakasa.mining.moments import Statistics
+    from karakasa.mining.rules import RuleSet
+    from karakasa.mining.tree import Tree
 
 Result = TypeVar("Result")
 
@@ -114,6 +117,9 @@ class Analyst:
 
     def stats(self, columns: Names = None, *, epsilon: float) -> Outcome[Statistics]:
         """Means, variances and correlations of numeric questions, by default all of them."""
+        from karakasa.mining.moments import check_width
+        from karakasa.survey.describing import describe
+
         wiring, cost = self.survey.wiring, millionths(epsilon)
         chosen = self.survey.select(columns).columns
         names = [name for name, column in chosen.items() if isinstance(column, Numbers)]
@@ -131,11 +137,14 @@ class Analyst:
         columns: Names = None,
         *,
         epsilon: float,
-        max_depth: int = DEFAULT_DEPTH,
+        max_depth: int = 3,
         min_rows: int | None = None,
         min_leaf: int | None = None,
     ) -> Outcome[Tree]:
         """A decision tree. By default `min_leaf` is 5, or the noise in a count if that is more."""
+        from karakasa.mining.tree_growing import MIN_LEAF, TreeOptions
+        from karakasa.survey.growing import Growing
+
         target, cost = self.survey.find(target), millionths(epsilon)
         schema = self._in_order([*self.survey.select(columns).columns, target])
         options = TreeOptions(max_depth, min_rows, MIN_LEAF if min_leaf is None else min_leaf)
@@ -153,6 +162,8 @@ class Analyst:
         max_size: int = 3,
     ) -> Outcome[RuleSet]:
         """Association rules. Another `confidence` on the same search costs nothing."""
+        from karakasa.survey.searching import Searching
+
         schema, cost = self._in_order(self.survey.select(columns).columns), millionths(epsilon)
         options = RuleOptions(support, confidence, max_size)
         searching = Searching(self.survey, schema, options, cost)

@@ -16,7 +16,6 @@ from karakasa.survey.terms import MILLION, Survey
 from karakasa.tables.encoding import Floats, Integers
 from karakasa.tables.schema import Schema
 
-DEFAULT_DEPTH = 3
 # One query counts labels, at a sensitivity of 2, where a histogram's grows with the columns.
 _LABELS_SHARE = 0.25
 

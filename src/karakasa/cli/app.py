@@ -5,6 +5,7 @@ import gc
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import closing
 from importlib import import_module
 
 import click
@@ -57,7 +58,7 @@ def run(arguments: Sequence[str]) -> int:
     """Run one command and return its exit status: 0 done, 1 a check failed, 2 input refused."""
     root = build([word for word in arguments[:1] if word in HOMES] or tuple(HOMES))
     try:
-        with progress.shown_on(TerminalDisplay()):
+        with closing(TerminalDisplay()) as display, progress.shown_on(display):
             root.main(arguments, prog_name="karakasa", standalone_mode=False)
     except KarakasaError as error:
         tell(f"Error: {error}")

@@ -80,6 +80,12 @@ class TerminalDisplay:
     def announce(self, message: str) -> None:
         tell(message)
 
+    def close(self) -> None:
+        """Ctrl-C can land while a bar starts or stops, and would leave the cursor hidden."""
+        if self._bars:
+            self._bars.stop()
+            self._bars.console.show_cursor()
+
     @contextmanager
     def task(self, description: str, total: float | None) -> Iterator[Advance]:
         if self._bars is None and not sys.stderr.isatty():

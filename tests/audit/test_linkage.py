@@ -136,3 +136,12 @@ def test_a_large_job_attacks_a_sample_that_row_order_does_not_change(patients, m
     assert one == other
     assert one.targets == 50
     assert one.margin == pytest.approx(1.96 * (0.25 / 50 * 250 / 299) ** 0.5)
+
+
+def test_a_postcode_leads_to_the_class_of_its_area():
+    original = pl.DataFrame(
+        {"postcode": [f"0{area}{end}" for area in (213, 974) for end in range(5)]}
+    )
+    released = pl.DataFrame({"postcode": ["02130"] * 5 + ["09740"] * 5})
+    found = karakasa.audit(released, quasi="postcode", original=original).linkage
+    assert found.right_class == 1

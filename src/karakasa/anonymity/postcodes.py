@@ -77,14 +77,17 @@ class PostcodeAxis:
     def width(self) -> int:
         return AXES
 
+    def codes(self, values: pl.Series) -> NDArray[np.int32]:
+        return _codes(values, self.common)
+
     def place(self, values: pl.Series, out: NDArray[np.float32]) -> None:
-        out[:] = self.corners[_codes(values, self.common)]
+        out[:] = self.corners[self.codes(values)]
 
     def centres(
         self, values: pl.Series, groups: NDArray[np.int32], weights: NDArray[np.float64]
     ) -> pl.Series:
         """For each group, the member's postcode that gives the least `error`."""
-        codes, blank = _codes(values, self.common), len(self.common)
+        codes, blank = self.codes(values), len(self.common)
         votes, agreement = weights * (codes <= blank), np.zeros(len(codes))
         for worth, area in zip(WORTH, self.areas, strict=False):
             cell = np.unique(groups * np.int64(blank + 2) + area[codes], return_inverse=True)[1]

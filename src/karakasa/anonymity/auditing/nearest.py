@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from karakasa import progress
 from karakasa.anonymity.auditing.classes import Codes, Floats, number_rows
 from karakasa.anonymity.auditing.coverage import Coverage, Members
+from karakasa.anonymity.postcodes import PostcodeAxis
 from karakasa.mining.features import mean_and_spread, numbers_or_days
+from karakasa.tables.identifiers import Identifier, recognise
 from karakasa.tables.table import Kind, kind_of
 
 # Squared distances, on columns of unit variance.
@@ -48,7 +50,9 @@ def nearest_classes(
         else:
             labels = column.unique(maintain_order=True)
             coverage = Coverage.of(labels, truth, members.get(column.name, {}))
-            texts.append((_misfits(coverage), number_rows(shown, [column.name])))
+            by_area = not coverage.has_labels and _are_postcodes(labels, truth)
+            costs = _postcode_distances(labels, truth) if by_area else _misfits(coverage)
+            texts.append((costs, number_rows(shown, [column.name])))
             unread += [column.name] if coverage.has_unread else []
     of_class, of_target = _stacked(factors)
 
@@ -94,6 +98,23 @@ def _stacked(factors: list[Factors]) -> tuple[Floats, Floats]:
     mixed = [pair for pair in factors if np.ptp(pair[0]) > 0 and not (pair[1] == 1).all()]
     of_class, of_target = zip((alone, factors[0][1]), *mixed, strict=True)
     return np.stack(of_class), np.stack(of_target)
+
+
+def _are_postcodes(labels: pl.Series, truth: pl.Series) -> bool:
+    found = labels.dtype == truth.dtype == pl.String and recognise(truth.name, truth)
+    return bool(found and found.kind is Identifier.POSTCODE)
+
+
+def _postcode_distances(labels: pl.Series, truth: pl.Series) -> Costs:
+    """A group's postcode is from its members' area, so the attacker measures as a grouper does."""
+    axis = PostcodeAxis.of(labels.drop_nulls(), truth.alias("value").value_counts(name="rows"))
+    shown, known = axis.corners[axis.codes(labels)], axis.codes(truth)
+
+    def costs(rows: Codes) -> NDArray[np.float32]:
+        points = axis.corners[known[rows]]
+        return np.asarray(np.square(shown).sum(axis=1)[:, None] - 2 * shown @ points.T)
+
+    return costs
 
 
 def _misfits(coverage: Coverage) -> Costs:
